@@ -1,1 +1,37 @@
-pub mod format;
+//! SQL over what Ascend NPU clusters write: profiles, precision dumps and expert placements.
+//!
+//! Open a [`Session`] on a folder or a bucket, then [`Session::run`] a named query or give [`Session::sql`] your own.
+//! Results are Arrow record batches. The items on this page are the stable interface.
+
+mod answer;
+pub mod catalog;
+#[doc(hidden)]
+pub mod cli;
+mod dump;
+mod engine;
+mod expert;
+mod format;
+pub mod library;
+mod options;
+pub mod output;
+mod problem;
+mod profile;
+mod rows;
+mod scan;
+mod selection;
+mod source;
+mod store;
+mod suggest;
+mod table;
+
+pub use datafusion::arrow;
+
+pub use answer::{Answer, RowSet, Section};
+pub use engine::Session;
+pub use expert::ExpertOptions;
+pub use library::Params;
+pub use options::{Language, Options};
+pub use problem::{Diagnostics, Problem};
+pub use selection::IdSet;
+pub use store::StoreOptions;
+pub use table::Domain;

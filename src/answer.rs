@@ -1,0 +1,108 @@
+//! What a query or a report gives.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+
+use crate::library::Layout;
+
+/// A result, as record batches.
+#[derive(Debug, Clone)]
+pub struct RowSet {
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
+}
+
+impl RowSet {
+    /// A small table of text.
+    pub fn of_text<const N: usize>(
+        names: [&str; N],
+        rows: impl IntoIterator<Item = [Option<String>; N]>,
+    ) -> Result<Self> {
+        let rows: Vec<_> = rows.into_iter().collect();
+        let column = |index: usize| {
+            Arc::new(rows.iter().map(|row| row[index].as_deref()).collect::<StringViewArray>()) as ArrayRef
+        };
+        let schema = Arc::new(Schema::new(names.map(|name| Field::new(name, DataType::Utf8View, true)).to_vec()));
+        let batch = RecordBatch::try_new(schema.clone(), (0..N).map(column).collect())?;
+        Ok(RowSet { schema, batches: vec![batch] })
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Only these columns, in this order.
+    pub fn select(&self, columns: &[String]) -> Result<RowSet> {
+        let indexes = columns.iter().map(|name| self.schema.index_of(name)).collect::<Result<Vec<_>, _>>()?;
+        let batches = self.batches.iter().map(|batch| batch.project(&indexes)).collect::<Result<_, _>>()?;
+        Ok(RowSet { schema: Arc::new(self.schema.project(&indexes)?), batches })
+    }
+
+    /// One JSON object for each row.
+    pub fn to_json(&self) -> Result<Vec<serde_json::Value>> {
+        let batches = self.batches.iter().map(crate::output::json_rows).collect::<Result<Vec<_>>>()?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Section {
+    pub name: String,
+    /// In the session's language. Empty if the section continues the one before.
+    pub heading: String,
+    pub layout: Layout,
+    /// The columns that people are shown; all, if empty.
+    pub shown: Vec<String>,
+    pub rows: RowSet,
+}
+
+impl Section {
+    pub fn new(name: &str, heading: &str, layout: Layout, rows: RowSet) -> Self {
+        Section { name: name.to_owned(), heading: heading.to_owned(), layout, shown: Vec::new(), rows }
+    }
+
+    pub fn shown_rows(&self) -> Result<RowSet> {
+        if self.shown.is_empty() { Ok(self.rows.clone()) } else { self.rows.select(&self.shown) }
+    }
+}
+
+/// A plain query's rows, or a report's sections.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Answer {
+    /// A plain query's rows; a report's main section.
+    pub rows: RowSet,
+    /// Empty for a plain query.
+    pub sections: Vec<Section>,
+    /// Whether `--fail-on-finding` would fail.
+    pub has_finding: bool,
+}
+
+impl Answer {
+    pub fn of_sections(rows: RowSet, sections: Vec<Section>) -> Self {
+        Answer { rows, sections, has_finding: false }
+    }
+
+    pub fn section(&self, name: &str) -> Result<&Section> {
+        let names: Vec<_> = self.sections.iter().map(|section| section.name.as_str()).collect();
+        let found = self.sections.iter().find(|section| section.name == crate::library::sql_name(name));
+        found.ok_or_else(|| match names.as_slice() {
+            [] => anyhow!("only a report has sections"),
+            _ => anyhow!("no section is named '{name}'; there are {}", names.join(", ")),
+        })
+    }
+}
+
+impl From<RowSet> for Answer {
+    fn from(rows: RowSet) -> Self {
+        Answer::of_sections(rows, Vec::new())
+    }
+}

@@ -1,0 +1,168 @@
+//! What the commands share: opening the data, writing results, and talking on standard error.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Status;
+use crate::library::Params;
+use crate::output::{Format, printable};
+use crate::store::{Input, OutputFile};
+use crate::{Diagnostics, Options, Session};
+
+/// More than this many notes, or problems, are counted instead of printed.
+const MAX_MESSAGES: usize = 100;
+/// Deeply nested SQL recurses deeply.
+const STACK_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct DataArgs {
+    /// A folder, a file, s3://bucket/prefix or obs://bucket/prefix
+    #[arg(value_name = "DATA", env = "ASCQ_DATA", default_value = ".")]
+    pub data: String,
+
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl DataArgs {
+    /// Opens the data and does `work` on it, then prints the notes and names what was unreadable.
+    pub fn with_session(self, work: impl AsyncFnOnce(&Session) -> Result<Status>) -> Result<Status> {
+        block_on(self.options.thread_count(), async {
+            let session = Session::open(&self.data, self.options)?;
+            let result = work(&session).await;
+            if !result.as_ref().is_err_and(is_closed_pipe) {
+                tell_diagnostics(session.diagnostics());
+            }
+            let unreadable = session.diagnostics().problem_count() > 0;
+            result.map(|status| if unreadable && status == Status::Answered { Status::SomeUnreadable } else { status })
+        })
+    }
+}
+
+/// Runs `work` on a runtime of `threads` threads, and does not wait for reads that it abandoned.
+pub fn block_on<T>(threads: usize, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}
+
+/// Shows a progress bar on a terminal while `work` takes its time.
+pub async fn with_progress<T>(session: &Session, work: impl Future<Output = T>) -> T {
+    if !io::stderr().is_terminal() {
+        return work.await;
+    }
+    let style = ProgressStyle::with_template("{spinner} reading {bar:30} {pos}/{len} files, {elapsed}");
+    let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = bar.with_finish(indicatif::ProgressFinish::AndClear);
+    let mut work = std::pin::pin!(work);
+    loop {
+        if let Ok(result) = tokio::time::timeout(Duration::from_millis(200), &mut work).await {
+            return result;
+        }
+        bar.set_length(session.progress().planned());
+        bar.set_position(session.progress().done());
+        bar.tick();
+    }
+}
+
+/// One message on standard error.
+pub fn tell(message: &str) {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let _ = writeln!(io::stderr(), "ascq: {}", lines.join("\n  "));
+}
+
+pub fn tell_diagnostics(diagnostics: &Diagnostics) {
+    let mut problems: Vec<_> = diagnostics.problems().iter().map(ToString::to_string).collect();
+    problems.dedup();
+    for (messages, kind) in [(diagnostics.notes(), "notes"), (problems, "unreadable files")] {
+        messages.iter().take(MAX_MESSAGES).for_each(|message| tell(message));
+        if messages.len() > MAX_MESSAGES {
+            tell(&format!("and {} more {kind}", messages.len() - MAX_MESSAGES));
+        }
+    }
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None, next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// How to write the result [default: from the extension of -o, else table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+
+    /// Short for --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<String>,
+}
+
+impl OutputArgs {
+    fn format(&self) -> Format {
+        let extension =
+            self.output.as_ref().and_then(|file| Format::from_str(Path::new(file).extension()?.to_str()?, true).ok());
+        self.format.or(self.json.then_some(Format::Json)).or(extension).unwrap_or(Format::Table)
+    }
+
+    /// Gives `write` the destination. It blocks, so it runs outside the runtime's own threads.
+    pub fn write(
+        &self,
+        input: &Input,
+        write: impl FnOnce(&mut (dyn Write + Send), Format) -> Result<()>,
+    ) -> Result<()> {
+        let format = self.format();
+        tokio::task::block_in_place(|| match self.output.as_deref().filter(|file| *file != "-") {
+            Some(destination) => {
+                let mut file = OutputFile::create(input, destination)?;
+                write(&mut file, format).map_err(|error| error.context(format!("{destination} was not written")))?;
+                file.commit()
+            }
+            None => {
+                ensure!(
+                    format != Format::Parquet || !io::stdout().is_terminal(),
+                    "Parquet is not for a terminal: give -o FILE"
+                );
+                let mut out = BufWriter::new(io::stdout());
+                write(&mut out, format)?;
+                Ok(out.flush()?)
+            }
+        })
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ParamArgs {
+    /// Give a parameter a value
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pairs: Vec<(String, String)>,
+}
+
+impl ParamArgs {
+    pub fn params(&self) -> Params {
+        self.pairs.iter().fold(Params::new(), |params, (name, value)| params.with(name, value))
+    }
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}

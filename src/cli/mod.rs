@@ -1,0 +1,73 @@
+//! The command line: one file for each command.
+
+mod catalog;
+mod common;
+mod run;
+mod sql;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use common::tell;
+
+const EXIT_STATUSES: &str = "Exit status: 0 answered; 1 a finding, under --fail-on-finding; 2 no answer; \
+    3 answered, but some input was unreadable.";
+
+/// SQL over what Ascend NPU clusters write: which card is slow, why, at what cost, and what to do.
+#[derive(Debug, Parser)]
+#[command(name = "ascq", version, after_help = EXIT_STATUSES, max_term_width = 120)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run a named query or report, such as slow-card
+    Run(run::Args),
+    /// Run your own SQL
+    Sql(sql::Args),
+    /// List the queries, tables and functions
+    List(catalog::ListArgs),
+    /// Show one query, table or function in full
+    Describe(catalog::DescribeArgs),
+}
+
+/// How a command that answered ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Answered = 0,
+    Finding = 1,
+    SomeUnreadable = 3,
+}
+
+const NO_ANSWER: u8 = 2;
+
+/// All commands and flags, without any query's parameters.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+pub fn main() -> ExitCode {
+    match dispatch(std::env::args_os().collect()) {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) if common::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(&format!("{error:#}"));
+            ExitCode::from(NO_ANSWER)
+        }
+    }
+}
+
+fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
+    let matches = run::with_query_flags(command(), &mut words)?.get_matches_from(words);
+    match Cli::from_arg_matches(&matches)?.command {
+        Command::Run(args) => run::main(args, &matches),
+        Command::Sql(args) => sql::main(args),
+        Command::List(args) => catalog::list(args),
+        Command::Describe(args) => catalog::describe(args),
+    }
+}

@@ -1,0 +1,26 @@
+//! Plans and runs SQL and named queries over a location.
+
+mod executor;
+mod planner;
+mod rank_lists;
+mod run;
+mod scope;
+mod session;
+
+use anyhow::anyhow;
+use datafusion::common::DataFusionError;
+
+pub use session::Session;
+
+/// DataFusion's error without its wrappers and its advice to file a bug.
+pub(crate) fn plain_error(error: DataFusionError) -> anyhow::Error {
+    match error.find_root() {
+        DataFusionError::Plan(text) | DataFusionError::Execution(text) => anyhow!("{text}"),
+        DataFusionError::External(cause) => {
+            let chain = std::iter::successors(Some(cause.as_ref() as &dyn std::error::Error), |cause| cause.source());
+            anyhow!("{}", chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+        }
+        DataFusionError::SQL(cause, _) => anyhow!("{cause}"),
+        other => anyhow!("{}", other.strip_backtrace()),
+    }
+}

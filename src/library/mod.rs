@@ -1,0 +1,199 @@
+//! The named queries: those built in, and the user's own.
+
+mod header;
+mod param;
+pub(crate) mod syntax;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use datafusion::sql::parser::Statement;
+
+use crate::suggest;
+use crate::table;
+
+pub use header::{ColumnDoc, Finding, Header, Layout, SectionSpec};
+pub use param::{Param, ParamType, ParamValue, Params};
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/queries.rs"));
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FOLDER_DEPTH: usize = 8;
+
+/// How a name is spelled in SQL.
+pub fn sql_name(name: &str) -> String {
+    name.to_lowercase().replace('-', "_")
+}
+
+#[derive(Debug)]
+pub struct Query {
+    /// As in SQL, with underscores.
+    pub name: String,
+    /// The file it came from.
+    pub origin: String,
+    /// The whole file.
+    pub text: String,
+    pub header: Header,
+    statement: OnceLock<Result<Statement, String>>,
+    params: OnceLock<Vec<Param>>,
+}
+
+impl Query {
+    fn new(origin: &str, text: String) -> Result<Self> {
+        let name = sql_name(&Path::new(origin).file_stem().unwrap_or_default().to_string_lossy());
+        ensure!(table::table(&name).is_none(), "{origin}: a table is already named {name}");
+        let header = Header::parse(&text).with_context(|| origin.to_owned())?;
+        Ok(Query { name, origin: origin.to_owned(), text, header, statement: OnceLock::new(), params: OnceLock::new() })
+    }
+
+    /// As on the command line, with dashes.
+    pub fn command_name(&self) -> String {
+        if self.is_internal() { self.name.clone() } else { self.name.replace('_', "-") }
+    }
+
+    pub fn is_internal(&self) -> bool {
+        self.name.starts_with('_')
+    }
+
+    pub fn is_report(&self) -> bool {
+        !self.header.sections.is_empty()
+    }
+
+    /// The query that fills one section of this report.
+    pub fn section_query(&self, section: &str) -> String {
+        format!("{}_{section}", self.name)
+    }
+
+    pub(crate) fn statement(&self) -> Result<&Statement> {
+        let parsed = self.statement.get_or_init(|| syntax::parse(&self.text).map_err(|error| format!("{error:#}")));
+        parsed.as_ref().map_err(|error| anyhow!("{}: {error}", self.origin))
+    }
+}
+
+#[derive(Debug)]
+pub struct Library {
+    queries: BTreeMap<String, Arc<Query>>,
+}
+
+impl Library {
+    /// The built-in queries, then those in `folders`; a later query replaces an earlier one of its name.
+    pub fn load(folders: &[PathBuf]) -> Result<Self> {
+        let mut queries = BTreeMap::new();
+        for (origin, text) in BUILT_IN {
+            let query = Query::new(origin, (*text).to_owned())?;
+            queries.insert(query.name.clone(), Arc::new(query));
+        }
+        for folder in folders {
+            let mut own = BTreeMap::new();
+            for file in
+                sql_files(folder, 0).with_context(|| format!("cannot read queries from {}", folder.display()))?
+            {
+                let query = Arc::new(Query::new(&file.to_string_lossy(), read_sql(&file)?)?);
+                if let Some(other) = own.insert(query.name.clone(), query.clone()) {
+                    bail!("{} and {} both define the query {}", other.origin, query.origin, query.name);
+                }
+            }
+            queries.extend(own);
+        }
+        Ok(Library { queries })
+    }
+
+    /// Dashes and underscores are the same in a name.
+    pub fn find(&self, name: &str) -> Option<&Arc<Query>> {
+        self.queries.get(&sql_name(name))
+    }
+
+    pub fn get(&self, name: &str) -> Result<&Arc<Query>> {
+        self.find(name).ok_or_else(|| suggest::unknown("query", name, self.public().map(|query| query.command_name())))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Query>> {
+        self.queries.values()
+    }
+
+    pub fn public(&self) -> impl Iterator<Item = &Arc<Query>> {
+        self.all().filter(|query| !query.is_internal())
+    }
+
+    /// A query's own parameters, then those of the queries it mentions.
+    pub fn params<'a>(&self, query: &'a Query) -> Result<&'a [Param]> {
+        self.params_within(query, &mut Vec::new())
+    }
+
+    fn params_within<'a>(&self, query: &'a Query, callers: &mut Vec<String>) -> Result<&'a [Param]> {
+        if let Some(params) = query.params.get() {
+            return Ok(params);
+        }
+        ensure!(
+            !callers.contains(&query.name),
+            "queries use each other in a circle: {}, {}",
+            callers.join(", "),
+            query.name
+        );
+        callers.push(query.name.clone());
+        let mut params = query.header.params.clone();
+        for (used, fixed) in self.uses(query)? {
+            for param in self.params_within(&used, callers)? {
+                if !fixed.contains(&param.name) && params.iter().all(|known| known.name != param.name) {
+                    params.push(param.clone());
+                }
+            }
+        }
+        callers.pop();
+        Ok(query.params.get_or_init(|| params))
+    }
+
+    /// The queries that `query` mentions, each with the parameters that the mention sets.
+    fn uses(&self, query: &Query) -> Result<Vec<(Arc<Query>, Vec<String>)>> {
+        if query.is_report() {
+            let section =
+                |section: &SectionSpec| Ok((self.get(&query.section_query(&section.name))?.clone(), Vec::new()));
+            return query
+                .header
+                .sections
+                .iter()
+                .map(section)
+                .collect::<Result<_>>()
+                .with_context(|| query.origin.clone());
+        }
+        let mut uses = Vec::new();
+        for mention in syntax::mentions(&mut query.statement()?.clone()) {
+            if let Some(used) = self.find(mention.name()).filter(|_| !mention.is_raw()) {
+                let named = mention.named_args(&used.header.params).with_context(|| query.origin.clone())?;
+                uses.push((used.clone(), named.into_iter().map(|(name, _)| name).collect()));
+            }
+        }
+        Ok(uses)
+    }
+}
+
+/// A SQL file's text, in whichever encoding it was saved.
+pub fn read_sql(file: &Path) -> Result<String> {
+    let read = || {
+        ensure!(
+            !file.is_file() || file.metadata()?.len() <= MAX_FILE_BYTES,
+            "a SQL file may have {MAX_FILE_BYTES} bytes at most"
+        );
+        Ok(String::from_utf8(fs::read(file)?)?)
+    };
+    read().with_context(|| format!("cannot read {}", file.display()))
+}
+
+fn sql_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = entry.path();
+        if entry.file_name().to_string_lossy().starts_with('.') {
+            continue;
+        } else if entry.file_type()?.is_dir() && depth < MAX_FOLDER_DEPTH {
+            files.extend(sql_files(&path, depth + 1)?);
+        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sql")) {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,70 @@
+//! What a session reads and how. Each field is also a flag of every command that reads data.
+
+use std::path::PathBuf;
+
+use crate::expert::ExpertOptions;
+use crate::selection::{IdSet, Selection};
+use crate::store::StoreOptions;
+
+/// Start from `Options::default()` and set what you need.
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(about = None, long_about = None, next_help_heading = "Input")]
+#[non_exhaustive]
+pub struct Options {
+    /// A second run, whose tables and queries are in the schema `baseline`
+    #[arg(long, value_name = "DATA")]
+    pub baseline: Option<String>,
+
+    /// Read only these ranks, such as 0-7,12
+    #[arg(long, value_name = "LIST")]
+    pub ranks: Option<IdSet>,
+
+    /// Read only these steps, such as 10-12
+    #[arg(long, value_name = "LIST")]
+    pub steps: Option<IdSet>,
+
+    /// A folder of your own SQL files; one named like a built-in query replaces it
+    #[arg(long = "queries", value_name = "DIR", env = "ASCQ_QUERIES")]
+    pub query_dirs: Vec<PathBuf>,
+
+    /// The language of a report's conclusion, headings and advice
+    #[arg(long, value_enum, default_value_t, env = "ASCQ_LANG")]
+    pub lang: Language,
+
+    /// How many cores to use [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+
+    #[command(flatten)]
+    pub store: StoreOptions,
+
+    #[command(flatten)]
+    pub expert: ExpertOptions,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
+    #[default]
+    En,
+    Zh,
+}
+
+impl Language {
+    /// The value of `$lang` in SQL.
+    pub fn code(self) -> &'static str {
+        match self {
+            Language::En => "en",
+            Language::Zh => "zh",
+        }
+    }
+}
+
+impl Options {
+    pub fn thread_count(&self) -> usize {
+        self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { ranks: self.ranks.clone(), steps: self.steps.clone() }
+    }
+}

@@ -1,0 +1,78 @@
+//! Markdown, for tickets and the reference pages.
+
+use std::io::Write;
+
+use anyhow::Result;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::Schema;
+
+use super::cell::{cells, first_column, readable};
+use super::printable;
+use crate::answer::Section;
+use crate::library::Layout;
+
+pub fn write_table(
+    out: &mut dyn Write,
+    schema: &Schema,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+    line(schema.fields().iter().map(|field| escaped(field.name())).collect())?;
+    line(
+        schema
+            .fields()
+            .iter()
+            .map(|field| if field.data_type().is_numeric() { "--:" } else { "---" }.to_owned())
+            .collect(),
+    )?;
+    for batch in batches {
+        for row in cells(&batch?)? {
+            line(row.iter().map(|cell| escaped(&readable(cell))).collect())?;
+        }
+    }
+    Ok(())
+}
+
+pub fn write_sections(out: &mut dyn Write, sections: &[Section], level: usize) -> Result<()> {
+    for (index, section) in sections.iter().filter(|section| !section.rows.is_empty()).enumerate() {
+        let rows = section.shown_rows()?;
+        if index > 0 {
+            writeln!(out)?;
+        }
+        if !section.heading.is_empty() {
+            writeln!(out, "{} {}\n", "#".repeat(level), escaped(&section.heading))?;
+        }
+        let items = || first_column(&rows).map(|items| items.iter().map(|item| escaped(item)).collect::<Vec<_>>());
+        match section.layout {
+            Layout::Text => writeln!(out, "{}", items()?.join("\n\n"))?,
+            Layout::List => writeln!(out, "- {}", items()?.join("\n- "))?,
+            Layout::Code => writeln!(out, "````sql\n{}\n````", first_column(&rows)?.join("\n").trim_end())?,
+            Layout::Table => write_table(out, &rows.schema, &mut rows.batches.iter().cloned().map(Ok))?,
+        }
+    }
+    Ok(())
+}
+
+/// Text that stays text. A span in backticks is left as code, and an underscore inside a word marks nothing.
+fn escaped(text: &str) -> String {
+    let text = printable(text);
+    let has_code = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let characters: Vec<char> = text.chars().collect();
+    let (mut escaped, mut in_code) = (String::new(), false);
+    for (index, &c) in characters.iter().enumerate() {
+        let starts_word = || characters[..index].iter().rev().find(|&&c| c != '_').is_none_or(|c| !c.is_alphanumeric());
+        let is_markup = match c {
+            '|' => true,
+            '`' => !has_code,
+            _ if in_code => false,
+            '_' => starts_word(),
+            '(' => index > 0 && characters[index - 1] == ']',
+            '#' | '>' => index == 0,
+            _ => "\\*<&~".contains(c),
+        };
+        in_code ^= c == '`' && has_code;
+        escaped.extend(is_markup.then_some('\\'));
+        escaped.push(c);
+    }
+    escaped
+}

@@ -1,0 +1,89 @@
+//! Writes results in each format. It formats rows and decides nothing.
+
+mod cell;
+mod csv;
+mod json;
+mod markdown;
+mod terminal;
+
+use std::io::Write;
+
+use anyhow::Result;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::parquet::arrow::ArrowWriter;
+use datafusion::parquet::basic::Compression;
+use datafusion::parquet::file::properties::WriterProperties;
+
+use crate::answer::{Answer, RowSet};
+
+pub use cell::{first_column, json_rows};
+pub use terminal::printable;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    #[value(alias = "md")]
+    Markdown,
+    Parquet,
+}
+
+/// CSV and Parquet hold one table, so they give a report's main section.
+pub fn write_answer(out: &mut (dyn Write + Send), answer: &Answer, format: Format) -> Result<()> {
+    match format {
+        _ if answer.sections.is_empty() => write_rows(out, &answer.rows, format),
+        Format::Table => terminal::write_sections(out, &answer.sections),
+        Format::Markdown => markdown::write_sections(out, &answer.sections, 2),
+        Format::Json => json::write_sections(out, &answer.sections),
+        Format::Csv | Format::Parquet => write_rows(out, &answer.rows, format),
+    }
+}
+
+pub fn write_rows(out: &mut (dyn Write + Send), rows: &RowSet, format: Format) -> Result<()> {
+    write_batches(out, rows.schema.clone(), &mut rows.batches.iter().cloned().map(Ok), format)
+}
+
+/// Writes batches as they come. Only a terminal table waits for them all, to size its columns.
+pub fn write_batches(
+    out: &mut (dyn Write + Send),
+    schema: SchemaRef,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    format: Format,
+) -> Result<()> {
+    match format {
+        Format::Table => terminal::write_table(out, &RowSet { schema, batches: batches.collect::<Result<_>>()? }),
+        Format::Markdown => markdown::write_table(out, &schema, batches),
+        Format::Json => json::write_array(out, batches, "").and_then(|()| Ok(writeln!(out)?)),
+        Format::Csv => csv::write(out, &schema, batches),
+        Format::Parquet => write_parquet(out, &schema, batches),
+    }
+}
+
+/// Markdown whose sections are headings of this level.
+pub fn write_markdown(out: &mut dyn Write, answer: &Answer, level: usize) -> Result<()> {
+    markdown::write_sections(out, &answer.sections, level)
+}
+
+fn write_parquet(
+    out: &mut (dyn Write + Send),
+    schema: &Schema,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let fields = schema
+        .fields()
+        .iter()
+        .zip(cell::distinct_names(schema))
+        .map(|(field, name)| field.as_ref().clone().with_name(name));
+    let schema = SchemaRef::new(Schema::new(fields.collect::<Vec<_>>()));
+    // Without Arrow's own schema in the file, text is plain text to every reader.
+    let options = datafusion::parquet::arrow::arrow_writer::ArrowWriterOptions::new()
+        .with_properties(WriterProperties::builder().set_compression(Compression::SNAPPY).build())
+        .with_skip_arrow_metadata(true);
+    let mut writer = ArrowWriter::try_new_with_options(out, schema.clone(), options)?;
+    for batch in batches {
+        writer.write(&RecordBatch::try_new(schema.clone(), batch?.columns().to_vec())?)?;
+    }
+    Ok(writer.close().map(drop)?)
+}

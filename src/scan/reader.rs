@@ -1,0 +1,90 @@
+//! One blocking thread of a scan.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyhow::anyhow;
+use datafusion::arrow::array::RecordBatch;
+use datafusion::arrow::compute::concat_batches;
+use datafusion::common::{Result, exec_datafusion_err};
+use futures::executor::block_on;
+use tokio::sync::SemaphorePermit;
+use tokio::sync::mpsc::Sender;
+
+use super::{ScanContext, ScanSpec};
+use crate::problem::{Fatal, Problem};
+use crate::rows::{BATCH_ROWS, Rows};
+use crate::source::{Part, Reading};
+use crate::table;
+
+pub(super) struct PartReader {
+    pub spec: Arc<ScanSpec>,
+    pub context: Arc<ScanContext>,
+    pub sender: Sender<Result<RecordBatch>>,
+}
+
+/// Small batches waiting to be sent as one, since thousands of ranks may give a row each.
+#[derive(Default)]
+struct Waiting {
+    batches: Vec<RecordBatch>,
+    rows: usize,
+}
+
+impl PartReader {
+    pub fn read_all<'a>(&self, parts: impl Iterator<Item = &'a Part>) -> Result<()> {
+        let mut waiting = Waiting::default();
+        for part in parts.take_while(|_| !self.sender.is_closed()) {
+            match self.read(part, &mut waiting) {
+                Ok(()) => {}
+                Err(_) if self.sender.is_closed() => return Ok(()),
+                Err(error) if Fatal::within(&error) => return Err(exec_datafusion_err!("{}: {error:#}", part.place())),
+                Err(error) => self.context.diagnostics.damage(Problem {
+                    rank: part.rank,
+                    file: part.place(),
+                    table: Some(self.spec.table.clone()),
+                    cause: format!("{error:#}"),
+                }),
+            }
+            self.context.progress.done.fetch_add(1, Ordering::Relaxed);
+        }
+        self.send(&mut waiting)
+    }
+
+    fn read(&self, part: &Part, waiting: &mut Waiting) -> anyhow::Result<()> {
+        let ScanSpec { table, schema, projection, selection } = &*self.spec;
+        let read = table::reader(table).ok_or_else(|| Fatal(format!("no reader for the table {table}")))?;
+        let mut core = self.take_core(part);
+        let mut emit = |batch: RecordBatch| {
+            waiting.rows += batch.num_rows();
+            waiting.batches.push(batch);
+            if waiting.rows >= BATCH_ROWS / 2 {
+                // The consumer may be waiting for another scan, which needs the core.
+                drop(core.take());
+                self.send(waiting)?;
+                core = self.take_core(part);
+            }
+            if self.sender.is_closed() { Err(anyhow!("the query has ended")) } else { Ok(()) }
+        };
+        let mut rows = Rows::new(schema.clone(), projection, &mut emit)?;
+        let ScanContext { input, diagnostics, .. } = &*self.context;
+        read(&Reading { table, part, selection, input, diagnostics }, &mut rows)?;
+        rows.flush()
+    }
+
+    /// Reading from a bucket is mostly waiting, so it takes no core.
+    fn take_core(&self, part: &Part) -> Option<SemaphorePermit<'_>> {
+        let is_local = part.files.first().is_some_and(|file| file.is_local());
+        is_local.then(|| block_on(self.context.cores.acquire()).ok()).flatten()
+    }
+
+    fn send(&self, waiting: &mut Waiting) -> Result<()> {
+        let batch = match std::mem::take(waiting).batches.as_slice() {
+            [] => return Ok(()),
+            [batch] => batch.clone(),
+            batches => concat_batches(batches[0].schema_ref(), batches)?,
+        };
+        // A closed channel means that the query has all it needs.
+        let _ = self.sender.blocking_send(Ok(batch));
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! How a kind of input plugs into the engine: discovery gives a `Source`, which cuts tables into `Part`s to read.
+//!
+//! Everything here is called on blocking threads.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow};
+use datafusion::arrow::datatypes::SchemaRef;
+use serde::{Deserialize, Serialize};
+
+use crate::options::Options;
+use crate::problem::{Diagnostics, Problem};
+use crate::selection::Selection;
+use crate::store::{FileRef, Input, Listing};
+use crate::table::Table;
+
+/// What discovery found for one domain.
+pub trait Source: Send + Sync {
+    /// The parts that fill `table`. The engine drops those whose rank or step is outside `selection`,
+    /// so a source need look at it only to save work.
+    fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>>;
+
+    /// The NAME of each `raw.NAME`.
+    fn raw_names(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// The schema and parts of `raw.NAME`, if there is such a table.
+    fn raw(&self, _name: &str, _selection: &Selection) -> Result<Option<(SchemaRef, Vec<Part>)>> {
+        Ok(None)
+    }
+}
+
+/// One unit of reading. It travels to workers, so it holds all that its reader needs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// The rank of all its rows, if they have one.
+    pub rank: Option<i64>,
+    /// The step of all its rows, if they have one.
+    pub step: Option<i64>,
+    /// Tells the table's reader what the files are.
+    pub format: String,
+    /// Damage is booked on the first file, and drops every part of the table that starts with it.
+    pub files: Vec<FileRef>,
+    pub options: Arc<serde_json::Value>,
+    /// Read in its place if it proves damaged.
+    pub fallback: Option<Box<Part>>,
+}
+
+impl Part {
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
+    }
+
+    /// Where it is, for messages.
+    pub fn place(&self) -> String {
+        self.files.first().map_or_else(|| self.format.clone(), ToString::to_string)
+    }
+}
+
+/// What a reader works with.
+///
+/// An error from a reader marks the part as damaged: none of its rows count, the rest answers, and the exit status is 3.
+/// The engine adds the rank and the first file's name, so the error gives the place and the cause.
+/// An error that holds a [`crate::problem::Fatal`] ends the query instead.
+pub struct Reading<'a> {
+    pub table: &'a str,
+    pub part: &'a Part,
+    /// Rows outside it may be left out. The engine filters them in any case.
+    pub selection: &'a Selection,
+    pub input: &'a Input,
+    pub diagnostics: &'a Diagnostics,
+}
+
+impl Reading<'_> {
+    /// The part's first file.
+    pub fn file(&self) -> Result<&FileRef> {
+        self.part.files.first().ok_or_else(|| anyhow!("a {} part has no file", self.part.format))
+    }
+
+    /// Reports unreadable input while the part's other values still count.
+    pub fn problem(&self, cause: impl Into<String>) {
+        self.diagnostics.problem(Problem {
+            rank: self.part.rank,
+            file: self.part.place(),
+            table: Some(self.table.to_owned()),
+            cause: cause.into(),
+        });
+    }
+}
+
+/// What discovery works with: one location, as the user gave it.
+pub struct Discovery {
+    pub location: String,
+    pub options: Arc<Options>,
+    pub input: Input,
+    pub diagnostics: Diagnostics,
+    listing: OnceLock<Result<Listing, String>>,
+}
+
+impl Discovery {
+    pub fn new(location: String, options: Arc<Options>, input: Input, diagnostics: Diagnostics) -> Self {
+        Discovery { location, options, input, diagnostics, listing: OnceLock::new() }
+    }
+
+    /// The location's folders and files, walked once for all domains.
+    pub fn listing(&self) -> Result<&Listing> {
+        let walk = || self.input.list(&self.location, &self.diagnostics).map_err(|error| format!("{error:#}"));
+        self.listing.get_or_init(walk).as_ref().map_err(|error| anyhow!("{error}"))
+    }
+}

@@ -1,0 +1,5 @@
+//! All integration tests, in one binary because linking DataFusion is slow.
+
+mod catalog;
+mod sql_files;
+mod support;

@@ -1,0 +1,64 @@
+//! Functions that put figures into sentences.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, AsArray, StringViewArray};
+use datafusion::arrow::datatypes::Int64Type;
+
+use crate::{Args, Body, Function, Type, at};
+
+pub static FILL: Function = Function {
+    name: "fill",
+    about: "A sentence from a template: `{1}` stands for the first value, `{2}` for the second. A NULL value gives `?`.",
+    args: &[
+        ("template", Type::Text, "The sentence."),
+        ("value...", Type::Text, "Any values; numbers are turned into text."),
+    ],
+    returns: Type::Text,
+    example: "SELECT fill('Rank {1} loses {2} ms.', 7, round(12.34, 1))",
+    body: Body::Scalar(|args| Ok(Arc::new((0..args.rows()).map(|row| fill(args, row)).collect::<StringViewArray>()))),
+};
+
+pub static RANK_LIST: Function = Function {
+    name: "rank_list",
+    about: "Ranks or steps as text, with runs folded as `--ranks` takes them. Past 12 items it ends in `...`.",
+    args: &[("ranks", Type::BIGINT_LIST, "In any order.")],
+    returns: Type::Text,
+    example: "SELECT rank_list([12, 0, 1, 2, 3])",
+    body: Body::Scalar(|args| {
+        Ok(Arc::new(args.list(0).iter().map(|ranks| ranks.map(rank_list)).collect::<StringViewArray>()))
+    }),
+};
+
+const MAX_ITEMS: usize = 12;
+
+/// One pass over the template, so that braces in a value stay as they are.
+fn fill(args: &Args, row: usize) -> Option<String> {
+    let mut pieces = at(args.text(0), row)?.split('{');
+    let mut text = pieces.next()?.to_owned();
+    for piece in pieces {
+        let slot = piece.split_once('}').and_then(|(number, rest)| Some((number.parse::<usize>().ok()?, rest)));
+        match slot.filter(|(number, _)| (1..args.0.len()).contains(number)) {
+            Some((number, rest)) => text.extend([at(args.text(number), row).unwrap_or("?"), rest]),
+            None => text.extend(["{", piece]),
+        }
+    }
+    Some(text)
+}
+
+fn rank_list(ranks: ArrayRef) -> String {
+    let mut ranks: Vec<i64> = ranks.as_primitive::<Int64Type>().iter().flatten().collect();
+    ranks.sort_unstable();
+    ranks.dedup();
+    let mut items = Vec::new();
+    for run in ranks.chunk_by(|a, b| a + 1 == *b) {
+        match run {
+            [first, _, .., last] => items.push(format!("{first}-{last}")),
+            _ => items.extend(run.iter().map(i64::to_string)),
+        }
+    }
+    if items.len() > MAX_ITEMS {
+        items.splice(MAX_ITEMS.., ["...".to_owned()]);
+    }
+    items.join(",")
+}
