@@ -19,6 +19,8 @@ mod profile;
 mod rows;
 mod scan;
 mod selection;
+#[doc(hidden)]
+pub mod simulate;
 mod source;
 mod store;
 mod suggest;

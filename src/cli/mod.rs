@@ -3,6 +3,7 @@
 mod catalog;
 mod common;
 mod run;
+mod simulate;
 mod sql;
 
 use std::ffi::OsString;
@@ -34,6 +35,8 @@ enum Command {
     List(catalog::ListArgs),
     /// Show one query, table or function in full
     Describe(catalog::DescribeArgs),
+    /// Write a simulated cluster's capture, with faults of your choice
+    Simulate(simulate::Args),
 }
 
 /// How a command that answered ends.
@@ -69,5 +72,6 @@ fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
         Command::Sql(args) => sql::main(args),
         Command::List(args) => catalog::list(args),
         Command::Describe(args) => catalog::describe(args),
+        Command::Simulate(args) => simulate::main(args),
     }
 }

@@ -1,5 +1,6 @@
 //! All integration tests, in one binary because linking DataFusion is slow.
 
 mod catalog;
+mod simulate;
 mod sql_files;
 mod support;
