@@ -26,7 +26,6 @@ def kernel_files(capture: Path) -> dict[str, int]:
 def with_polars(capture: Path) -> Rows:
     import polars as pl
 
-    # One plan for each file is quicker than one plan grouped by file name.
     plans = [
         pl.scan_csv(path, infer_schema=False, schema_overrides={"Duration(us)": pl.Float64})
         .filter(~pl.col("Accelerator Core").is_in(COMMUNICATION_CORES))
@@ -52,7 +51,7 @@ def with_duckdb(capture: Path) -> Rows:
 def with_duckdb_on_parquet(pack: Path) -> Rows:
     import duckdb
 
-    files = [str(path) for path in (pack / "kernels").rglob("*.parquet")]
+    files = [str(path) for path in pack.rglob("*.parquet") if path.relative_to(pack).parts[0].startswith("kernels")]
     query = "SELECT rank, op_type, count(*), sum(duration_us) FROM read_parquet(?) GROUP BY ALL"
     return list(duckdb.execute(query, [files]).fetchall())
 
