@@ -2,6 +2,8 @@
 
 mod catalog;
 mod common;
+mod export;
+mod export_dispatch;
 mod run;
 mod simulate;
 mod sql;
@@ -31,6 +33,8 @@ enum Command {
     Run(run::Args),
     /// Run your own SQL
     Sql(sql::Args),
+    /// Write a file for another tool
+    Export(export::Args),
     /// List the queries, tables and functions
     List(catalog::ListArgs),
     /// Show one query, table or function in full
@@ -70,6 +74,7 @@ fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
     match Cli::from_arg_matches(&matches)?.command {
         Command::Run(args) => run::main(args, &matches),
         Command::Sql(args) => sql::main(args),
+        Command::Export(args) => export::main(args),
         Command::List(args) => catalog::list(args),
         Command::Describe(args) => catalog::describe(args),
         Command::Simulate(args) => simulate::main(args),

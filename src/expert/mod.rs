@@ -1,17 +1,39 @@
+//! Expert placements and loads of Mixture-of-Experts serving.
+
+mod choose;
+mod file;
+mod find;
+mod load;
+mod options;
+mod placement;
+mod setup;
+mod tables;
+
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+pub use options::ExpertOptions;
+pub use tables::TABLES;
+
+use crate::problem::NotFound;
 use crate::source::{Discovery, Source};
-use crate::table::Table;
 
-pub static TABLES: &[&Table] = &[];
-
-/// Finds this domain's input. With none, the error holds a [`crate::problem::NotFound`] that says what was looked for.
+/// Finds this domain's input. With none, the error holds a [`NotFound`] that says what was looked for.
 pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
-    bail!(crate::problem::NotFound(format!("no expert under {}", discovery.location)))
+    let options = &discovery.options.expert;
+    let flagged = [&options.placement, &options.load].map(Option::is_some);
+    // Whoever names a file and no DATA has not asked for whatever else lies under the current folder.
+    let searched = flagged == [false; 2] || (flagged != [true; 2] && discovery.location != ".");
+    let found =
+        if searched { find::search(&discovery.input, &discovery.listing()?.root)? } else { find::Found::default() };
+    if flagged == [false; 2] && found.placements.is_empty() && found.loads.is_empty() {
+        bail!(NotFound(format!(
+            "no expert placement or load under {}: looked for SGLang, vllm-ascend and MindIE files (JSON, .pt, .npy, CSV); \
+             name them with --placement and --load",
+            discovery.location
+        )));
+    }
+    let chooser = choose::Chooser { input: discovery.input.clone(), diagnostics: discovery.diagnostics.clone() };
+    Ok(Arc::new(setup::Setup::new(chooser, options.clone(), found)))
 }
-
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct ExpertOptions {}

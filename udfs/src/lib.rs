@@ -1,5 +1,7 @@
 //! The SQL functions of ascq: the algorithms that SQL cannot say well. Thresholds come in as arguments.
 
+pub mod expert;
+mod fail_with;
 mod function;
 mod group_hash;
 mod text;
@@ -14,6 +16,10 @@ pub use types::Type;
 
 pub static FUNCTIONS: &[&Function] = &[
     // One function on each line.
+    &expert::PICK_EXPERT,
+    &expert::PLAN_DISPATCH,
+    &expert::PLAN_SLOT_LOADS,
+    &fail_with::FAIL_WITH,
     &group_hash::GROUP_HASH,
     &text::FILL,
     &text::RANK_LIST,

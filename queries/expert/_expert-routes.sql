@@ -1,0 +1,14 @@
+-- Each source's weight and tokens on each replica that it uses.
+--
+-- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = 'balanced-local'  How tokens are split over an expert's replicas.
+-- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
+-- @param  static BOOLEAN = false  Round to one slot for each source and expert.
+-- @inline
+WITH routes AS (
+  SELECT layer, unnest(plan_dispatch($policy, $slack, $static, gpus, gpus_per_node, physical_expert, gpu, logical_expert, tokens)) AS r
+  FROM _expert_slots GROUP BY layer
+)
+SELECT
+  layer, r['source_gpu'] AS source_gpu, r['logical_expert'] AS logical_expert, r['physical_expert'] AS physical_expert,
+  r['gpu'] AS gpu, r['tier'] AS tier, r['weight'] AS weight, r['tokens'] AS tokens
+FROM routes

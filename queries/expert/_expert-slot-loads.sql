@@ -1,0 +1,24 @@
+-- The tokens that each slot receives, under one policy or all. Layers without load are left out.
+--
+-- Tokens are decimals here, because a sum of decimals does not depend on the order of its rows.
+--
+-- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = NULL  How tokens are split over an expert's replicas.
+-- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
+-- @param  static BOOLEAN = false  Round to one slot for each source and expert.
+WITH policies AS (
+  SELECT * FROM (VALUES (1, 'uniform'), (2, 'nearest'), (3, 'tier-even'), (4, 'balanced-local'), (5, 'least-loaded')) AS t(place, policy)
+  WHERE policy = coalesce($policy, policy)
+),
+plans AS (
+  SELECT place, policy, layer, plan_slot_loads(policy, $slack, $static, gpus, gpus_per_node, physical_expert, gpu, logical_expert, tokens) AS plan
+  FROM policies CROSS JOIN _expert_slots
+  GROUP BY place, policy, layer HAVING max(tokens) > 0
+),
+slots AS (SELECT place, policy, layer, unnest(plan) AS s FROM plans)
+SELECT
+  place, policy, layer, s['gpu'] AS gpu, s['logical_expert'] AS logical_expert,
+  CAST(s['same_gpu_tokens'] AS DECIMAL(38, 12)) AS same_gpu,
+  CAST(s['same_node_tokens'] AS DECIMAL(38, 12)) AS same_node,
+  CAST(s['cross_node_tokens'] AS DECIMAL(38, 12)) AS cross_node,
+  CAST(s['same_gpu_tokens'] + s['same_node_tokens'] + s['cross_node_tokens'] AS DECIMAL(38, 12)) AS tokens
+FROM slots

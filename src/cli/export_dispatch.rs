@@ -1,0 +1,157 @@
+//! `ascq export dispatch`: the rows of `expert-dispatch` as nested arrays.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+use ascq_udfs::expert::Policy;
+use clap::builder::PossibleValuesParser;
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::datatypes::{Float64Type, Int64Type};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Status;
+use super::common::{DataArgs, with_progress};
+use crate::store::OutputFile;
+use crate::{Answer, Params, RowSet, Session};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The JSON file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: String,
+
+    /// How tokens are split over an expert's replicas
+    #[arg(long, default_value = Policy::BalancedLocal.name(), value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name)))]
+    policy: String,
+
+    /// How far balanced-local may exceed the uniform split's largest load; 0.01 is 1%
+    #[arg(long, value_name = "FRACTION", default_value_t = 0.0, allow_negative_numbers = true)]
+    slack: f64,
+
+    /// Write one slot for each source and expert instead of weights, and say what that rounding costs
+    #[arg(long = "static")]
+    one_slot: bool,
+
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+/// The slots of each expert of each layer.
+type Replicas = Vec<Vec<Vec<i64>>>;
+
+#[derive(Serialize)]
+struct Document {
+    #[serde(flatten)]
+    head: Value,
+    replicas: Replicas,
+}
+
+pub fn main(args: Args) -> Result<Status> {
+    let is_table = [".csv", ".parquet"].iter().any(|extension| args.output.ends_with(extension));
+    ensure!(!is_table, "this export is JSON; for a table, use `ascq run expert-dispatch -o {}`", args.output);
+    let exact = Params::new().with("policy", &args.policy).with("slack", args.slack);
+    let chosen = exact.clone().with("static", args.one_slot);
+    args.data.with_session(async |session| {
+        let none = Params::new();
+        let calls = [
+            ("expert-dispatch", &chosen),
+            ("expert-policies", &chosen),
+            ("expert-policies", &exact),
+            ("expert-replicas", &none),
+        ];
+        let answers: [Answer; 4] =
+            with_progress(session, session.run_all(&calls)).await?.try_into().ok().context("an answer is missing")?;
+        let [routes, figures, exact_figures, replicas] = answers.map(|answer| answer.rows);
+        let (figures, exact_figures) = (only_row(&figures)?, only_row(&exact_figures)?);
+
+        let mut head = only_row(&session.sql("SELECT * FROM expert_setup").await?)?;
+        head["policy"] = json!(args.policy);
+        head["slack"] = json!(args.slack);
+        head["static"] = json!(args.one_slot);
+        if args.one_slot {
+            session.diagnostics().note(rounding_cost(&exact_figures, &figures));
+            head["figures_before_rounding"] = exact_figures;
+        }
+        head["figures"] = figures;
+        let document = Document { head, replicas: nest_replicas(&replicas)? };
+        tokio::task::block_in_place(|| write(session, &args.output, &document, &routes, args.one_slot))?;
+        Ok(Status::Answered)
+    })
+}
+
+fn only_row(rows: &RowSet) -> Result<Value> {
+    rows.to_json()?.pop().context("a query that gives one row gave none")
+}
+
+fn rounding_cost(exact: &Value, rounded: &Value) -> String {
+    let change = |key: &str| [exact, rounded].map(|figures| figures[key].as_f64().unwrap_or(f64::NAN));
+    let [mean, worst, cross] = ["imbalance_mean", "imbalance_worst", "cross_node"].map(change);
+    format!(
+        "rounding to one slot for each source and expert takes the mean imbalance from {:.4} to {:.4} ({:+.2}%), \
+         the worst layer's from {:.4} to {:.4}, and cross-node traffic from {:.2}% to {:.2}%",
+        mean[0],
+        mean[1],
+        100.0 * (mean[1] / mean[0] - 1.0),
+        worst[0],
+        worst[1],
+        100.0 * cross[0],
+        100.0 * cross[1]
+    )
+}
+
+fn nest_replicas(rows: &RowSet) -> Result<Replicas> {
+    let rows = rows.to_json()?;
+    let layer =
+        |experts: &[Value]| experts.iter().map(|row| Ok(serde_json::from_value(row["slots"].clone())?)).collect();
+    rows.chunk_by(|a, b| a["layer"] == b["layer"]).map(layer).collect()
+}
+
+/// The table can have tens of millions of numbers, so it is written a layer at a time.
+fn write(session: &Session, destination: &str, document: &Document, routes: &RowSet, one_slot: bool) -> Result<()> {
+    let mut file = OutputFile::create(session.input(), destination)?;
+    let mut fill = || -> Result<()> {
+        let head = serde_json::to_string(document)?;
+        write!(file, "{},\"{}\":[", &head[..head.len() - 1], if one_slot { "slots" } else { "weights" })?;
+        let mut routes = route_rows(routes)?.peekable();
+        for (layer, experts) in (0..).zip(&document.replicas) {
+            let sources = 0..document.head["gpus"].as_i64().unwrap_or(0);
+            let mut weight = |key: [i64; 4]| routes.next_if(|route| route.0 == key).map_or(0.0, |route| route.1);
+            file.write_all(if layer == 0 { b"\n[" } else { b",\n[" })?;
+            for source in sources {
+                file.write_all(if source == 0 { b"[" } else { b",[" })?;
+                for (expert, slots) in (0..).zip(experts) {
+                    let weights: Vec<f64> = slots.iter().map(|&slot| weight([layer, source, expert, slot])).collect();
+                    file.write_all(if expert == 0 { b"" } else { b"," })?;
+                    match one_slot {
+                        true => serde_json::to_writer(
+                            &mut file,
+                            &weights.iter().position(|&w| w > 0.0).map(|index| slots[index]),
+                        )?,
+                        false => serde_json::to_writer(&mut file, &weights)?,
+                    }
+                }
+                file.write_all(b"]")?;
+            }
+            file.write_all(b"]")?;
+        }
+        ensure!(routes.next().is_none(), "expert-dispatch gave a row that is out of order, or not for a replica");
+        Ok(file.write_all(b"\n]}\n")?)
+    };
+    fill().with_context(|| format!("{destination} was not written"))?;
+    file.commit()
+}
+
+/// Layer, source, expert and slot, with the weight.
+fn route_rows(routes: &RowSet) -> Result<impl Iterator<Item = ([i64; 4], f64)>> {
+    let columns = ["layer", "source_gpu", "logical_expert", "physical_expert", "weight"].map(String::from);
+    let typed = |batch: &datafusion::arrow::array::RecordBatch| {
+        let id = |index: usize| batch.column(index).as_primitive_opt::<Int64Type>().cloned();
+        Some(([id(0)?, id(1)?, id(2)?, id(3)?], batch.column(4).as_primitive_opt::<Float64Type>()?.clone()))
+    };
+    let batches = routes.select(&columns)?.batches.iter().map(typed).collect::<Option<Vec<_>>>();
+    let batches = batches.context("expert-dispatch gave a column of another type than it declares")?;
+    Ok(batches.into_iter().flat_map(|(ids, weights)| {
+        (0..weights.len()).map(move |row| (ids.each_ref().map(|column| column.value(row)), weights.value(row)))
+    }))
+}

@@ -1,0 +1,93 @@
+//! The containers of placements and loads. Each is read into a [`Content`], whatever the file is called.
+
+mod csv;
+mod json;
+pub(super) mod limits;
+mod npy;
+mod pickle;
+#[cfg(test)]
+mod samples;
+mod tensor;
+#[cfg(test)]
+mod tests;
+mod torch;
+
+use std::io::Read;
+
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+
+pub(super) use tensor::Tensor;
+
+use crate::format::text;
+use crate::store::{FileRef, Input};
+
+pub(super) const MAP_KEY: &str = "physical_to_logical_map";
+pub(super) const COUNT_KEY: &str = "logical_count";
+pub(super) const SLOT_COUNT_KEY: &str = "global_physical_count";
+pub(super) const LAYERS_KEY: &str = "layer_list";
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
+/// What one file holds.
+#[derive(Debug, Default)]
+pub(super) struct Content {
+    /// The expert in each slot of each layer.
+    pub map: Option<Tensor>,
+    /// The experts on each device of each layer.
+    pub devices: Option<Vec<Vec<Vec<i64>>>>,
+    /// The tokens of each expert of each layer, perhaps for each of many steps.
+    pub counts: Option<Tensor>,
+    /// The tokens of each slot of each layer, for each forward pass.
+    pub slot_counts: Vec<Tensor>,
+    /// Numbers with no key to say what they are.
+    pub bare: Option<Tensor>,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn read(input: &Input, file: &FileRef) -> Result<Content> {
+    limits::check_bytes("the file", file.size)?;
+    parse(input.bytes(file)?)
+}
+
+pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
+    if bytes.starts_with(GZIP_MAGIC) {
+        bytes = expand(MultiGzDecoder::new(&bytes[..]), limits::MAX_FILE_BYTES).context("cannot unpack it")?;
+    }
+    let bare = |tensor| Content { bare: Some(tensor), ..Content::default() };
+    match &bytes[..] {
+        [b'P', b'K', ..] => torch::parse(bytes),
+        [0x93, ..] => npy::parse(bytes).map(bare),
+        [0x80, ..] => {
+            bail!("a plain pickle is refused, as is the format of PyTorch before 1.6; save it with a newer torch.save")
+        }
+        _ => {
+            let text = text::decode(bytes)?;
+            match text.trim_ascii_start().first() {
+                None => bail!("the file is empty"),
+                Some(b'{' | b'[') => json::parse(&text),
+                Some(_) => csv::parse(&text).map(bare),
+            }
+        }
+    }
+}
+
+/// The first bytes of a file's content, to recognise it by.
+pub(super) fn head(input: &Input, file: &FileRef) -> Result<Bytes> {
+    const HEAD_BYTES: u64 = 64 << 10;
+    let head = input.range(file, 0..HEAD_BYTES)?;
+    if !head.starts_with(GZIP_MAGIC) {
+        return Ok(head);
+    }
+    let mut expanded = Vec::new();
+    // The stream is cut on purpose, so its error says nothing.
+    let _ = MultiGzDecoder::new(&head[..]).take(HEAD_BYTES).read_to_end(&mut expanded);
+    Ok(expanded.into())
+}
+
+fn expand(packed: impl Read, limit: u64) -> Result<Bytes> {
+    let mut content = Vec::new();
+    packed.take(limit + 1).read_to_end(&mut content)?;
+    ensure!(content.len() as u64 <= limit, "it expands beyond the limit of {limit} bytes");
+    Ok(content.into())
+}

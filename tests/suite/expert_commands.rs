@@ -1,0 +1,160 @@
+//! The expert queries and export, as a user runs them on files.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{Outcome, ascq, command, rows};
+
+const SAMPLE: &str = "testdata/experts";
+const MAP: &str = r#"{"physical_to_logical_map": [[0, 1, 0, 2]]}"#;
+const LOAD: &str = r#"{"logical_count": [[60, 10, 30]]}"#;
+const DEPLOYMENT: &str = r#"{"layer_list": [{"device_list": [{"device_expert": [0, 1]}, {"device_expert": [0, 2]}]}]}"#;
+
+struct Files(TempDir);
+
+impl Files {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::Builder::new().prefix("专家 [1] ").tempdir().unwrap();
+        files.iter().for_each(|(name, content)| fs::write(folder.path().join(name), content).unwrap());
+        Files(folder)
+    }
+
+    /// Runs in the folder; `words` are split at spaces.
+    fn run(&self, words: &str) -> Outcome {
+        Outcome::of(command().current_dir(self.0.path()).args(words.split(' ')))
+    }
+
+    fn sql(&self, sql: &str, flags: &[&str]) -> Outcome {
+        Outcome::of(command().current_dir(self.0.path()).args(["sql", sql, "--json"]).args(flags))
+    }
+}
+
+#[test]
+fn the_sample_is_recognised_and_its_rows_do_not_depend_on_threads() {
+    for query in ["expert-policies", "expert-traffic", "expert-hotspots", "expert-dispatch"] {
+        let [one, five] =
+            ["1", "5"].map(|threads| ascq(&["run", query, SAMPLE, "--json", "--threads", threads]).exits(0));
+        assert!(one.stdout == five.stdout && !one.json().as_array().unwrap().is_empty(), "{query}");
+        one.says("equal traffic from each source").says("8 GPUs per node are assumed").says("expert_map.json");
+    }
+}
+
+#[test]
+fn the_export_holds_the_rows_of_the_dispatch() {
+    let folder = Files::new(&[]);
+    let path = folder.0.path().join("out.json");
+    let export = |flags: &[&str]| {
+        let outcome = ascq(&[&["export", "dispatch", SAMPLE, "-o", path.to_str().unwrap()], flags].concat()).exits(0);
+        (outcome, serde_json::from_slice::<Value>(&fs::read(&path).unwrap()).unwrap())
+    };
+    let index = |row: &Value| ["layer", "source_gpu", "logical_expert"].map(|key| row[key].as_u64().unwrap() as usize);
+
+    let (_, file) = export(&[]);
+    for row in rows("SELECT * FROM expert_dispatch", SAMPLE) {
+        let [layer, source, expert] = index(&row);
+        let replica =
+            file["replicas"][layer][expert].as_array().unwrap().iter().position(|slot| *slot == row["physical_expert"]);
+        assert_eq!(file["weights"][layer][source][expert][replica.unwrap()].as_f64(), row["weight"].as_f64());
+    }
+
+    let (outcome, rounded) = export(&["--static"]);
+    outcome.says("takes the mean imbalance from");
+    assert_eq!(rounded["figures_before_rounding"], file["figures"]);
+    let picks = rows("SELECT * FROM expert_dispatch(static => true)", SAMPLE);
+    assert_eq!(picks.len(), 4 * 16 * 64);
+    for row in picks {
+        let [layer, source, expert] = index(&row);
+        assert_eq!(rounded["slots"][layer][source][expert], row["physical_expert"]);
+    }
+}
+
+#[test]
+fn a_missing_load_and_a_hopeless_placement_are_said() {
+    let files = Files::new(&[("map.json", MAP), ("counts.json", LOAD)]);
+    let named = files.run("run expert-policies --placement map.json --param gpus=2 --gpus-per-node 2");
+    named.exits(0).says("even load").says("nothing to gain");
+    let found = files.run("run expert-policies --gpus 2 --gpus-per-node 1").exits(0).says("counts.json");
+    assert!(!found.stderr.contains("even load") && !found.stderr.contains("nothing to gain"));
+}
+
+#[test]
+fn different_candidates_are_never_chosen_between() {
+    let files = Files::new(&[("a.json", MAP), ("copy.json", &format!("\u{feff}{MAP}")), ("x.json", LOAD)]);
+    files.run("run expert-policies --gpus 2").exits(0);
+    fs::write(files.0.path().join("y.json"), LOAD.replace("60", "61")).unwrap();
+    files.run("run expert-policies --gpus 2").exits(2).says("--load FILE").says("x.json").says("y.json");
+    fs::write(files.0.path().join("b.json"), MAP.replace("0, 2", "2, 0")).unwrap();
+    files.sql("SELECT * FROM expert_placement", &[]).exits(2).says("3 files could be the placement");
+}
+
+#[test]
+fn a_damaged_load_is_not_taken_for_a_missing_one() {
+    for load in [&LOAD[..25], ""] {
+        Files::new(&[("map.json", MAP), ("load.json", load)])
+            .run("run expert-policies --gpus 2")
+            .exits(2)
+            .says("load.json");
+    }
+}
+
+#[test]
+fn what_does_not_fit_is_refused_with_both_numbers() {
+    let files = Files::new(&[
+        ("map.json", MAP),
+        ("devices.json", DEPLOYMENT),
+        ("load.json", LOAD),
+        ("tall.json", "[[1, 2, 3], [4, 5, 6]]"),
+        ("wide.json", "[[1, 2, 3, 4, 5]]"),
+        ("narrow.json", "[[1, 2]]"),
+        ("idle.json", "[[0, 0, 0]]"),
+    ]);
+    for (flags, message) in [
+        ("map.json --gpus 3", "4 slots do not divide by 3 GPUs"),
+        ("map.json --gpus 4 --gpus-per-node 3", "4 GPUs do not divide into nodes of 3"),
+        ("map.json", "give --gpus N"),
+        ("devices.json --gpus 4", "--gpus is 4, but the placement lists 2 devices"),
+        ("devices.json --load tall.json", "the load has 2 layers and the placement 1"),
+        ("devices.json --load wide.json", "the load has 5 experts, but a layer of the placement holds only 3"),
+        ("devices.json --load narrow.json", "the load has 2 experts, but the placement has 3"),
+        ("devices.json --load idle.json", "counts no token"),
+        ("devices.json --slack -1", "slack is -1"),
+        ("load.json", "holds a load"),
+        ("trivial --load load.json --slots 2 --gpus 2", "2 slots cannot hold 3 experts"),
+        ("trivial --slots 4 --gpus 2", "needs --load or --experts"),
+    ] {
+        files.run(&format!("run expert-policies --placement {flags}")).exits(2).says(message);
+    }
+}
+
+#[test]
+fn sixty_one_rows_line_up_with_fifty_eight() {
+    let load = |dense: usize| (0..dense + 58).map(|row| [(row + 1).saturating_sub(dense)]).collect::<Vec<_>>();
+    let files = Files::new(&[("58.json", &json!(load(0)).to_string()), ("61.json", &json!(load(3)).to_string())]);
+    for (layers, load, first) in [("58", "61.json", 0), ("61", "58.json", 3)] {
+        let flags = ["--placement", "trivial", "--layers", layers, "--load", load];
+        let outcome = files.sql("SELECT layer FROM expert_load WHERE tokens = 1", &flags).exits(0).says("dense layers");
+        assert_eq!(outcome.json(), json!([{ "layer": first }]));
+    }
+}
+
+#[test]
+fn mindie_counts_are_joined_to_the_deployment_of_their_phase() {
+    let files = Files::new(&[
+        ("decode_global_deployment.json", DEPLOYMENT),
+        ("model_gen_config.json", r#"{"num_moe_layers": 1}"#),
+        ("decode_0.csv", "9,9\n25,10\n"),
+        ("decode_1.csv", "9,9\n35,30\n"),
+        ("prefill_0.csv", "1,1\n"),
+    ]);
+    let sql = "SELECT array_agg(CAST(tokens AS BIGINT) ORDER BY logical_expert) AS tokens FROM expert_load";
+    for flags in [&[][..], &["--placement", "decode_global_deployment.json", "--load", "decode_1.csv"]] {
+        assert_eq!(
+            files.sql(sql, flags).exits(0).says("the last 1 are used").json(),
+            json!([{ "tokens": [60, 10, 30] }])
+        );
+    }
+    fs::remove_file(files.0.path().join("decode_1.csv")).unwrap();
+    files.sql(sql, &[]).exits(2).says("it covers 1 ranks with 2 slots, but there are 2 GPUs with 4 slots");
+}

@@ -1,0 +1,94 @@
+//! Real placements and loads, against figures computed with a general LP solver and picks made by SGLang itself.
+
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, command, shared};
+
+const POLICIES: [(&str, &str); 5] = [
+    ("uniform", "a_uniform"),
+    ("nearest", "b_nearest"),
+    ("tier-even", "c_tier_even"),
+    ("balanced-local", "d_lp_local"),
+    ("least-loaded", "e_lp_balance"),
+];
+
+fn read(folder: &str, file: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(format!("{folder}/{file}")).unwrap()).unwrap()
+}
+
+/// `flags` are split at spaces.
+fn sql(folder: &str, sql: &str, flags: &str) -> Value {
+    Outcome::of(command().current_dir(folder).args(["sql", sql, "--json"]).args(flags.split(' '))).exits(0).json()
+}
+
+fn assert_figures(found: &Value, expected: &Value, instance: &str) {
+    for (row, (policy, key)) in POLICIES.into_iter().enumerate() {
+        assert_eq!(found[row]["policy"], policy);
+        for (figure, expected) in expected[key].as_object().unwrap() {
+            let value = found[row][figure].as_f64().unwrap();
+            let agrees = match (policy, figure.starts_with("imbalance")) {
+                ("balanced-local", true) => value <= found[0][figure].as_f64().unwrap(),
+                _ => (value - expected.as_f64().unwrap()).abs() < 2e-6,
+            };
+            assert!(agrees, "{instance}, {policy}, {figure}: {value}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn all_eight_instances_agree_for_every_policy() {
+    let Some(folder) = shared("real/experts") else { return };
+    let reference = read(&folder, "reference.json");
+    let instances = reference["instances"].as_object().unwrap();
+    assert_eq!(instances.len(), 8);
+    for (name, instance) in instances {
+        let [placement, load] = ["placement", "load"].map(|key| instance[key].as_str().unwrap());
+        let slots = if placement == "trivial" { " --slots 288" } else { "" };
+        let flags =
+            format!("--placement {placement} --load {load} --gpus {} --gpus-per-node 8{slots}", instance["gpus"]);
+        assert_figures(&sql(&folder, "SELECT * FROM expert_policies", &flags), &instance["policies"], name);
+    }
+}
+
+#[test]
+fn picks_equal_sglangs_wherever_those_are_not_random() {
+    let Some(folder) = shared("real/experts") else { return };
+    let expected = read(&folder, "tiny/expected.json");
+    // The folder holds one placement in four containers and one load in two, which must all read alike.
+    let flags = "tiny --gpus 8 --gpus-per-node 4";
+    assert_figures(&sql(&folder, "SELECT * FROM expert_policies", flags), &expected["policies"], "tiny");
+    for query in ["expert_picks", "expert_dispatch(policy => 'nearest', static => true)"] {
+        let picks = sql(&folder, &format!("SELECT * FROM {query}"), flags);
+        assert_eq!(picks.as_array().unwrap().len(), 64);
+        for pick in picks.as_array().unwrap() {
+            let [source, expert] = ["source_gpu", "logical_expert"].map(|key| pick[key].as_u64().unwrap() as usize);
+            match &expected["sglang_0.5.5"]["nearest"][source][expert] {
+                random if *random == -1 => assert_eq!(pick["tier"], "cross_node"),
+                slot => assert_eq!(pick["physical_expert"], *slot),
+            }
+        }
+    }
+}
+
+#[test]
+fn real_ascend_files_are_read() {
+    let Some(folder) = shared("real/experts") else { return };
+    let faults = "SELECT kind, count(DISTINCT (layer, gpu)) AS places FROM expert_check GROUP BY kind";
+    assert_eq!(sql(&folder, faults, "mindie --load even"), json!([{ "kind": "duplicate_on_gpu", "places": 49 }]));
+    let sizes = "SELECT slots, count(*) AS layers FROM (SELECT count(*) AS slots FROM expert_placement GROUP BY layer) \
+        GROUP BY slots ORDER BY slots";
+    assert_eq!(sql(&folder, sizes, "omni"), json!([{ "slots": 256, "layers": 48 }, { "slots": 288, "layers": 10 }]));
+    let counted = sql(&folder, "SELECT count(*) AS cells FROM expert_slot_load", "--load mindie/prefill_0.csv");
+    assert_eq!(counted, json!([{ "cells": 58 * 4 }]));
+}
+
+#[test]
+fn rounding_costs_little_balance_on_a_real_load() {
+    let Some(folder) = shared("real/experts") else { return };
+    let flags = "--placement derived/prefill_global_32.json --load sglang/prefill_in1024.json --gpus 32";
+    let rounded = &sql(&folder, "SELECT * FROM expert_policies(policy => 'balanced-local', static => true)", flags)[0];
+    assert!(
+        rounded["imbalance_mean"].as_f64().unwrap() < 1.012 && rounded["cross_node"].as_f64().unwrap() < 0.7265,
+        "{rounded}"
+    );
+}
