@@ -1,0 +1,212 @@
+//! What ran on the card, from the main database, and the step that each piece of work belongs to.
+
+use anyhow::{Context, Result};
+use foldhash::HashMap;
+
+use super::calls::Call;
+use crate::format::sqlite::{Database, Names};
+use crate::profile::names;
+
+pub fn strings(database: &Database) -> Result<Names> {
+    database.names("STRING_IDS", "value")
+}
+
+/// Nanoseconds between two instants, as microseconds.
+pub fn microseconds(start_ns: i64, end_ns: i64) -> f64 {
+    end_ns.saturating_sub(start_ns) as f64 / 1000.0
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    pub step: i64,
+    pub start_ns: i64,
+    pub end_ns: i64,
+}
+
+/// When the host was in each step, by start.
+pub struct HostSteps(pub Vec<Window>);
+
+impl HostSteps {
+    pub fn read(database: &Database) -> Result<Self> {
+        let mut windows = Vec::new();
+        database.scan("STEP_TIME", &["id", "startNs", "endNs"], "", |row| {
+            if let (Some(step), Some(start_ns), Some(end_ns)) = (row.integer(0)?, row.integer(1)?, row.integer(2)?) {
+                windows.push(Window { step, start_ns, end_ns });
+            }
+            Ok(())
+        })?;
+        windows.sort_by_key(|window| window.start_ns);
+        Ok(HostSteps(windows))
+    }
+
+    fn index_at(&self, instant_ns: i64) -> Option<usize> {
+        let index = self.0.partition_point(|window| window.start_ns <= instant_ns).checked_sub(1)?;
+        (instant_ns < self.0[index].end_ns).then_some(index)
+    }
+
+    pub fn at(&self, instant_ns: i64) -> Option<i64> {
+        self.index_at(instant_ns).map(|index| self.0[index].step)
+    }
+
+    /// The card can run behind the host, so work belongs to the step that launched it.
+    /// Work with no such launch belongs to the step whose launched work surrounds it.
+    pub fn assign<'a>(&self, runs: impl Iterator<Item = &'a mut Run>) {
+        let mut on_card: Vec<Option<Window>> = vec![None; self.0.len()];
+        let mut unplaced = Vec::new();
+        for run in runs {
+            let Some(index) = run.launch_ns.and_then(|launch| self.index_at(launch)) else {
+                unplaced.push(run);
+                continue;
+            };
+            let window = on_card[index].get_or_insert(Window { start_ns: run.start_ns, ..self.0[index] });
+            (window.start_ns, window.end_ns) = (window.start_ns.min(run.start_ns), window.end_ns.max(run.end_ns));
+            run.step = Some(window.step);
+        }
+        let windows: Vec<_> = on_card.iter().zip(&self.0).map(|(on_card, host)| on_card.unwrap_or(*host)).collect();
+        for run in unplaced {
+            let around = windows.iter().find(|window| (window.start_ns..window.end_ns).contains(&run.start_ns));
+            // A launch outside every step was made before the first or after the last.
+            run.step = around.map(|window| window.step).or_else(|| self.at(run.start_ns).filter(|_| run.launch_ns.is_none()));
+        }
+    }
+}
+
+/// One stretch of work on the card.
+#[derive(Debug, Clone, Copy)]
+pub struct Run {
+    pub start_ns: i64,
+    pub end_ns: i64,
+    pub launch_ns: Option<i64>,
+    pub step: Option<i64>,
+}
+
+/// When the host began each launch, by `connectionId`.
+fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
+    const NODE_LEVEL: i64 = 10000;
+    let mut starts = HashMap::default();
+    database.scan("CANN_API", &["connectionId", "startNs"], &format!("WHERE +type = {NODE_LEVEL} {condition}"), |row| {
+        starts.extend(row.integer(0)?.zip(row.integer(1)?));
+        Ok(())
+    })?;
+    Ok(starts)
+}
+
+/// Ids into `STRING_IDS`, but for the last.
+#[derive(Debug, Clone, Copy)]
+pub struct KernelInfo {
+    pub name: Option<i64>,
+    pub op_type: Option<i64>,
+    pub core: Option<i64>,
+    pub input_shapes: Option<i64>,
+    pub output_shapes: Option<i64>,
+    pub input_types: Option<i64>,
+    pub block_dim: Option<i64>,
+}
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub run: Run,
+    pub task: i64,
+    pub stream: Option<i64>,
+    pub info: KernelInfo,
+}
+
+impl Kernel {
+    pub fn op_type<'a>(&self, strings: &'a Names) -> Option<&'a str> {
+        strings.get(self.info.op_type).or_else(|| strings.get(self.info.name).map(names::guess_op_type))
+    }
+}
+
+/// Compute kernels in the order of their tasks, with no step yet. `TASK` also holds waits, copies and pieces of calls.
+pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) -> Result<Vec<Kernel>> {
+    let mut infos = HashMap::default();
+    let columns = ["globalTaskId", "name", "?opType", "?taskType", "?inputShapes", "?outputShapes", "?inputDataTypes", "?blockDim|blockNum|block_dim"];
+    database.scan("COMPUTE_TASK_INFO", &columns, "", |row| {
+        let info = KernelInfo {
+            name: row.integer(1)?,
+            op_type: row.integer(2)?,
+            core: row.integer(3)?,
+            input_shapes: row.integer(4)?,
+            output_shapes: row.integer(5)?,
+            input_types: row.integer(6)?,
+            block_dim: row.integer(7)?,
+        };
+        infos.extend(row.integer(0)?.map(|task| (task, info)));
+        Ok(())
+    })?;
+    let launches = if with_launches { launches(database, "")? } else { HashMap::default() };
+    let mut kernels = Vec::with_capacity(infos.len());
+    database.scan("TASK", &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId"], &of_device(device), |row| {
+        let Some((task, &info)) = row.integer(0)?.and_then(|task| Some((task, infos.get(&task)?))) else { return Ok(()) };
+        let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).context("a kernel has no start or no end")?;
+        let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
+        kernels.push(Kernel { run: Run { start_ns, end_ns, launch_ns, step: None }, task, stream: row.integer(4)?, info });
+        Ok(())
+    })?;
+    Ok(kernels)
+}
+
+pub fn of_device(device: Option<i64>) -> String {
+    device.map(|device| format!("WHERE deviceId = {device}")).unwrap_or_default()
+}
+
+/// Communication calls with no step or traffic yet, each beside its run.
+pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<(Call, Run)>> {
+    if !database.has("COMMUNICATION_OP") {
+        return Ok(Vec::new());
+    }
+    let launches = launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?;
+    let clause = device.map(|_| format!("WHERE connectionId IN (SELECT connectionId FROM TASK {})", of_device(device))).unwrap_or_default();
+    let columns = ["opName", "startNs", "endNs", "connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
+    let mut group_ids: HashMap<Option<i64>, Option<String>> = HashMap::default();
+    let mut calls = Vec::new();
+    database.scan("COMMUNICATION_OP", &columns, &clause, |row| {
+        let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).context("a call has no start or no end")?;
+        let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
+        let group = row.integer(4)?;
+        let elements = row.double(8)?.filter(|&count| count > 0.0).map(|count| count as i64);
+        let call = Call {
+            name: names::split_group(strings.of(row, 0)?.context("a call's name is not in STRING_IDS")?).0.to_owned(),
+            group: group_ids.entry(group).or_insert_with(|| strings.get(group).map(names::group_id)).clone(),
+            start_ns: Some(start_ns),
+            duration_us: Some(microseconds(start_ns, end_ns)),
+            payload_bytes: row.integer(7)?.and_then(element_bytes).zip(elements).and_then(|(size, count)| size.checked_mul(count)),
+            retry: row.integer(6)?.map(|retry| retry != 0),
+            id: row.integer(5)?,
+            ..Call::default()
+        };
+        calls.push((call, Run { start_ns, end_ns, launch_ns, step: None }));
+        Ok(())
+    })?;
+    Ok(calls)
+}
+
+/// Communication calls with their steps.
+pub fn calls_in_steps(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<Call>> {
+    let mut calls = calls(database, strings, device)?;
+    let steps = HostSteps::read(database)?;
+    // Calls alone mark the steps too sparsely to place one that has no launch.
+    let needs_kernels = !steps.0.is_empty() && calls.iter().any(|(_, run)| run.launch_ns.is_none());
+    let mut kernels = if needs_kernels { kernels(database, device, true)? } else { Vec::new() };
+    steps.assign(calls.iter_mut().map(|(_, run)| run).chain(kernels.iter_mut().map(|kernel| &mut kernel.run)));
+    Ok(calls.into_iter().map(|(call, run)| Call { step: run.step, ..call }).collect())
+}
+
+/// The size of each `ENUM_HCCL_DATA_TYPE`.
+fn element_bytes(data_type: i64) -> Option<i64> {
+    [1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16].get(usize::try_from(data_type).ok()?).copied()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_runs_behind_the_host_stays_in_its_step() {
+        let steps = HostSteps(vec![Window { step: 1, start_ns: 0, end_ns: 100 }, Window { step: 2, start_ns: 100, end_ns: 200 }]);
+        let run = |start_ns, launch_ns| Run { start_ns, end_ns: start_ns + 10, launch_ns, step: None };
+        let mut runs = [run(20, Some(10)), run(120, None), run(140, Some(90)), run(160, Some(110)), run(300, Some(250))];
+        steps.assign(runs.iter_mut());
+        assert_eq!(runs.map(|run| run.step), [Some(1), Some(1), Some(1), Some(2), None]);
+    }
+}

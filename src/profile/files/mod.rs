@@ -1,0 +1,13 @@
+//! One module for each kind of file, or for each kind of record where text and database say the same.
+
+pub mod calls;
+pub mod device;
+pub mod kernel_csv;
+pub mod links;
+pub mod metadata;
+pub mod pieces;
+pub mod sightings;
+pub mod step_times;
+pub mod summary;
+pub mod traffic;
+pub mod tree;

@@ -1,0 +1,140 @@
+//! What the profiler packs into names and labels.
+
+use anyhow::{Result, anyhow};
+
+use crate::format::number;
+use crate::format::text::excerpt;
+
+/// A call's name, such as `hcom_allReduce__586_2_1`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct CallName<'a> {
+    kind: &'a str,
+    /// The last three digits of the group's hash.
+    pub group_digits: Option<&'a str>,
+    pub sequence: Option<i64>,
+}
+
+impl<'a> CallName<'a> {
+    pub fn parse(name: &'a str) -> Self {
+        let name = name.rsplit('/').next().unwrap_or(name);
+        let split = name.as_bytes().windows(2).position(|pair| pair == b"__");
+        let (kind, numbers) = split.map_or((name, ""), |at| (&name[..at], &name[at + 2..]));
+        let mut numbers = numbers.split('_');
+        let group_digits = numbers.next().filter(|digits| is_digits(digits));
+        let sequence = numbers.next().and_then(|sequence| sequence.parse().ok());
+        CallName { kind: kind.strip_prefix("hcom_").unwrap_or(kind).trim_end_matches('_'), group_digits, sequence }
+    }
+
+    pub fn kind(&self) -> String {
+        self.kind.to_ascii_lowercase()
+    }
+
+    pub fn is(&self, kind: &str) -> bool {
+        self.kind.eq_ignore_ascii_case(kind)
+    }
+
+    pub fn is_send_or_receive(&self) -> bool {
+        self.is("send") || self.is("receive")
+    }
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// `name@hash` as its two parts.
+pub fn split_group(key: &str) -> (&str, Option<&str>) {
+    key.rsplit_once('@').map_or((key, None), |(name, group)| (name, Some(group)))
+}
+
+/// The sum of other entries.
+pub fn is_subtotal(name: &str) -> bool {
+    name.starts_with("Total")
+}
+
+/// The `group_id` of a group's name, which some databases have already hashed.
+pub fn group_id(name: &str) -> String {
+    if is_digits(name) { name.to_owned() } else { ascq_udfs::group_hash(name).to_string() }
+}
+
+/// `50` and `step50` are step 50; plain `step` is a job that marked none.
+pub fn step(label: Option<&str>) -> Result<Option<i64>> {
+    let label = label.unwrap_or_default();
+    match label.strip_prefix("step").unwrap_or(label).trim() {
+        "" | "None" => Ok(None),
+        digits => number::integer(digits.as_bytes()).map(Some).ok_or_else(|| anyhow!("{} is not a step", excerpt(label))),
+    }
+}
+
+/// The ranks of a label like `(0, 1, 2)`, ascending.
+pub fn rank_set(label: &str) -> Option<Vec<i64>> {
+    let items = label.trim().strip_prefix(['(', '['])?.strip_suffix([')', ']'])?.split(',').map(str::trim);
+    let mut ranks: Vec<_> = items.filter(|item| !item.is_empty()).map(|item| item.parse().ok().and_then(valid_id)).collect::<Option<_>>()?;
+    ranks.sort_unstable();
+    ranks.dedup();
+    Some(ranks)
+}
+
+/// Files write -1 and 4294967295 for "none".
+pub fn valid_id(id: i64) -> Option<i64> {
+    crate::format::limits::check_rank(id).ok()
+}
+
+/// The card's index in `NPU:3`.
+pub fn device(label: &str) -> Option<i64> {
+    label.rsplit(':').next()?.trim().parse().ok()
+}
+
+/// One spelling for the level that was renamed.
+pub fn api_level(level: &str) -> &str {
+    if level.eq_ignore_ascii_case("hccl") { "communication" } else { level }
+}
+
+/// Level0 records no op types, but kernels are named after them.
+pub fn guess_op_type(kernel: &str) -> &str {
+    let name = kernel.rsplit('/').next().unwrap_or(kernel);
+    if name.starts_with("aclnn") || name.ends_with("_MemSet") {
+        return name.rsplit('_').next().unwrap_or(name);
+    }
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    if let Some(op_type) = stem.strip_prefix("trans_").and_then(|rest| rest.strip_suffix('_')) {
+        return op_type;
+    }
+    // In `GatherV2` the first digit is a version, not a counter.
+    if stem.ends_with('V') && stem.len() < name.len() {
+        return &name[..=stem.len()];
+    }
+    Some(stem.trim_end_matches("-op").trim_end_matches('_')).filter(|stem| !stem.is_empty()).unwrap_or(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn call_names_of_every_age() {
+        let parts = |name| {
+            let name = CallName::parse(name);
+            (name.kind(), name.group_digits, name.sequence)
+        };
+        assert_eq!(parts("hcom_reduceScatter__097_4_1"), ("reducescatter".into(), Some("097"), Some(4)));
+        assert_eq!(parts("hcom_broadcast__483_0"), ("broadcast".into(), Some("483"), Some(0)));
+        assert_eq!(parts("Default/AllReduce-op3/hcom_allReduce__001_-1_1"), ("allreduce".into(), Some("001"), Some(-1)));
+        assert_eq!(parts("hcom_send_"), ("send".into(), None, None));
+    }
+
+    #[test]
+    fn op_types_are_guessed_from_names() {
+        let guesses = [
+            ("aclnnEmbedding_GatherV2AiCore_GatherV2", "GatherV2"),
+            ("trans_TransData_12", "TransData"),
+            ("Conv2D1", "Conv2D"),
+            ("GatherV2", "GatherV2"),
+            ("Default/net/MatMul-op12", "MatMul"),
+            ("123", "123"),
+        ];
+        for (name, op_type) in guesses {
+            assert_eq!(guess_op_type(name), op_type);
+        }
+    }
+}
