@@ -108,7 +108,9 @@ impl<'a> Json<'a> {
     /// A whole number, also in quotes or written like `3.0`. `None` for `null` and `""`.
     pub fn integer(&mut self) -> Result<Option<i64>> {
         let Some(text) = self.scalar()?.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
-        super::number::integer(text.trim().as_bytes()).map(Some).ok_or_else(|| anyhow!("{} is not a whole number", excerpt(&text)))
+        super::number::integer(text.trim().as_bytes())
+            .map(Some)
+            .ok_or_else(|| anyhow!("{} is not a whole number", excerpt(&text)))
     }
 
     /// The next value as a tree, for small values of no fixed shape.
@@ -183,9 +185,9 @@ impl std::fmt::Display for Syntax {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         use JsonErrorType::*;
         match &self.0.error_type {
-            JiterErrorType::JsonError(EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue) => {
-                f.write_str("the file ends in the middle of a value: it is cut short")
-            }
+            JiterErrorType::JsonError(
+                EofWhileParsingList | EofWhileParsingObject | EofWhileParsingString | EofWhileParsingValue,
+            ) => f.write_str("the file ends in the middle of a value: it is cut short"),
             JiterErrorType::JsonError(RecursionLimitExceeded) => {
                 write!(f, "values are nested deeper than the limit of {MAX_JSON_DEPTH}")
             }
@@ -222,7 +224,10 @@ mod tests {
     #[test]
     fn errors_have_a_place_also_after_a_skipped_block() {
         let message = |text| format!("{:#}", numbers(text).unwrap_err());
-        assert_eq!(message("{\"a\": [0],\n\"b\": 1"), "line 2, column 6: the file ends in the middle of a value: it is cut short");
+        assert_eq!(
+            message("{\"a\": [0],\n\"b\": 1"),
+            "line 2, column 6: the file ends in the middle of a value: it is cut short"
+        );
         assert!(message("{\n\n\"b\": \"x\"}").starts_with("line 3, "));
         assert!(message("{} {}").contains("trailing"));
     }

@@ -32,7 +32,8 @@ pub enum Stamp {
 /// Reads the digits themselves: at today's epoch, a double has steps of 250 ns.
 #[inline]
 pub fn stamp(text: &[u8]) -> Option<Stamp> {
-    let (whole, fraction) = memchr::memchr(b'.', text).map_or((text, &b""[..]), |point| (&text[..point], &text[point + 1..]));
+    let (whole, fraction) =
+        memchr::memchr(b'.', text).map_or((text, &b""[..]), |point| (&text[..point], &text[point + 1..]));
     match digits(whole) {
         Some(whole) if fraction.iter().all(u8::is_ascii_digit) => {
             let digit = |place: usize| fraction.get(place).map_or(0, |byte| i64::from(byte - b'0'));
@@ -41,7 +42,8 @@ pub fn stamp(text: &[u8]) -> Option<Stamp> {
         }
         _ => {
             let microseconds = double(text)?;
-            let kept = text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).filter(|byte| byte.is_ascii_digit());
+            let kept =
+                text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).filter(|byte| byte.is_ascii_digit());
             // With fewer than 15 digits, an epoch stamp is off by more than a short kernel lasts.
             let destroyed = microseconds >= 1e12 && kept.count() < 15;
             if destroyed { Some(Stamp::Destroyed) } else { nanoseconds(microseconds).map(Stamp::Nanoseconds) }
@@ -84,7 +86,9 @@ impl Style {
             (true, false) => plain(cell, if self.grouping_point { ',' } else { '.' }),
             (true, true) if self.decimal_comma => plain(cell, ','),
             (true, true) if self.decimal_point => plain(cell, '.'),
-            (true, true) => return Err("may have a decimal comma or a thousands separator; save the file without separators"),
+            (true, true) => {
+                return Err("may have a decimal comma or a thousands separator; save the file without separators");
+            }
         };
         found.ok_or("is not a number")
     }

@@ -39,13 +39,17 @@ impl Database {
                 let folder = tempfile::Builder::new().prefix("ascq-").tempdir()?;
                 let path = folder.path().join("copy");
                 std::io::copy(&mut File::open(local.path())?, &mut File::create(&path)?)?;
-                std::io::copy(&mut input.open(journal)?, &mut File::create(folder.path().join(format!("copy{suffix}")))?)?;
+                std::io::copy(
+                    &mut input.open(journal)?,
+                    &mut File::create(folder.path().join(format!("copy{suffix}")))?,
+                )?;
                 (Connection::open(&path)?, Some(folder))
             }
             None => (open_immutable(local.path())?, None),
         };
         let list = || -> rusqlite::Result<Vec<String>> {
-            let sql = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'";
+            let sql =
+                "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'";
             connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
         };
         let tables = list().map_err(plain).context("the list of tables")?;
@@ -61,7 +65,12 @@ impl Database {
     }
 
     pub fn columns(&self, table: &str) -> Result<Vec<String>> {
-        let list = || self.connection.prepare("SELECT name FROM pragma_table_info(?1)")?.query_map([table], |row| row.get(0))?.collect();
+        let list = || {
+            self.connection
+                .prepare("SELECT name FROM pragma_table_info(?1)")?
+                .query_map([table], |row| row.get(0))?
+                .collect()
+        };
         let names: rusqlite::Result<Vec<String>> = list();
         names.map_err(plain).with_context(|| format!("table {table}"))
     }
@@ -70,7 +79,13 @@ impl Database {
     ///
     /// In `columns`, `a|b` takes whichever name the table has, and a leading `?` gives NULL where it has neither.
     /// `clause` follows the table's name, whose alias is `t`.
-    pub fn scan(&self, table: &str, columns: &[&str], clause: &str, each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+    pub fn scan(
+        &self,
+        table: &str,
+        columns: &[&str],
+        clause: &str,
+        each: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
         if !self.has(table) {
             return Ok(());
         }
@@ -118,7 +133,8 @@ impl Database {
 
 fn open_immutable(path: &Path) -> Result<Connection> {
     check_header(path)?;
-    let url = url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| anyhow!("its path cannot be given to SQLite"))?;
+    let url = url::Url::from_file_path(std::path::absolute(path)?)
+        .map_err(|()| anyhow!("its path cannot be given to SQLite"))?;
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     Connection::open_with_flags(format!("{url}?immutable=1"), flags).map_err(plain)
 }
@@ -130,7 +146,8 @@ fn check_header(path: &Path) -> Result<()> {
     ensure!(size > 0, "the file is empty");
     let mut header = [0; 100];
     ensure!(file.read_exact(&mut header).is_ok() && header.starts_with(MAGIC), "it is not a SQLite database");
-    let field = |at: usize, length: usize| header[at..at + length].iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
+    let field =
+        |at: usize, length: usize| header[at..at + length].iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
     let page = if field(16, 2) == 1 { 1 << 16 } else { field(16, 2) };
     // The page count holds only while the two change counters agree.
     let expected = if field(24, 4) == field(92, 4) { page * field(28, 4) } else { size.next_multiple_of(page.max(1)) };
@@ -235,7 +252,9 @@ impl Names {
     pub fn of<'a>(&'a self, row: &'a Row, column: usize) -> Result<Option<&'a str>> {
         Ok(match row.value(column)? {
             ValueRef::Integer(id) => self.get(Some(id)),
-            ValueRef::Text(text) => number::integer(text).and_then(|id| self.get(Some(id))).or(std::str::from_utf8(text).ok()),
+            ValueRef::Text(text) => {
+                number::integer(text).and_then(|id| self.get(Some(id))).or(std::str::from_utf8(text).ok())
+            }
             _ => None,
         })
     }

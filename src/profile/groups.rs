@@ -37,7 +37,11 @@ impl Group {
 
     /// Each known member's global rank and number in the group.
     pub fn known_members(&self) -> Vec<(i64, Option<i64>)> {
-        if self.listed { self.members.iter().map(|(local, rank)| (rank, Some(local))).collect() } else { self.seen.clone() }
+        if self.listed {
+            self.members.iter().map(|(local, rank)| (rank, Some(local))).collect()
+        } else {
+            self.seen.clone()
+        }
     }
 
     fn view(&self) -> GroupView {
@@ -62,14 +66,27 @@ impl Groups {
         let listed_ids: BTreeSet<_> = groups.all.iter().map(|group| group.id.clone()).collect();
 
         let captures: Vec<_> = job.captures.iter().zip(metadata).collect();
-        let survey = |(capture, metadata): &(&Capture, &Metadata)| sightings::survey(job, capture, !metadata.groups.is_empty());
+        let survey =
+            |(capture, metadata): &(&Capture, &Metadata)| sightings::survey(job, capture, !metadata.groups.is_empty());
         let surveys = job.input.each(&captures, survey).into_iter().collect::<Result<Vec<_>>>()?;
-        let surveys: Vec<_> = job.captures.iter().zip(surveys).filter_map(|(capture, seen)| Some((capture.rank?, seen))).collect();
-        let hashes: BTreeSet<_> = surveys.iter().flat_map(|(_, seen)| seen).map(|seen| seen.group.as_str()).filter(|id| id.len() > 3).collect();
+        let surveys: Vec<_> =
+            job.captures.iter().zip(surveys).filter_map(|(capture, seen)| Some((capture.rank?, seen))).collect();
+        let hashes: BTreeSet<_> = surveys
+            .iter()
+            .flat_map(|(_, seen)| seen)
+            .map(|seen| seen.group.as_str())
+            .filter(|id| id.len() > 3)
+            .collect();
         let mut unlisted: BTreeMap<&str, Vec<(i64, &Sighting)>> = BTreeMap::new();
-        for (rank, sighting) in surveys.iter().flat_map(|(rank, seen)| seen.iter().map(move |sighting| (*rank, sighting))) {
+        for (rank, sighting) in
+            surveys.iter().flat_map(|(rank, seen)| seen.iter().map(move |sighting| (*rank, sighting)))
+        {
             let own = groups.of(rank).map(|group| group.id.as_str());
-            let is_listed = if sighting.group.len() > 3 { listed_ids.contains(&sighting.group) } else { complete(&sighting.group, own).is_some() };
+            let is_listed = if sighting.group.len() > 3 {
+                listed_ids.contains(&sighting.group)
+            } else {
+                complete(&sighting.group, own).is_some()
+            };
             if !is_listed {
                 let id = complete(&sighting.group, hashes.iter().copied()).unwrap_or(&sighting.group);
                 unlisted.entry(id).or_default().push((rank, sighting));
@@ -80,7 +97,11 @@ impl Groups {
         let mut summarised = if needs_summary { summary::groups(job)? } else { BTreeMap::new() };
         let evidence = Evidence {
             world_size: metadata.iter().find_map(Metadata::world_size),
-            surveyed: surveys.iter().filter(|(_, seen)| seen.iter().any(|seen| seen.own.is_some())).map(|(rank, _)| *rank).collect(),
+            surveyed: surveys
+                .iter()
+                .filter(|(_, seen)| seen.iter().any(|seen| seen.own.is_some()))
+                .map(|(rank, _)| *rank)
+                .collect(),
             is_only_group: unlisted.len() + listed_ids.len() == 1,
         };
         for (id, sightings) in unlisted {
@@ -109,7 +130,9 @@ impl Groups {
     pub fn views(&self, capture: &Capture) -> Vec<GroupView> {
         let mut views: Vec<_> = capture.rank.into_iter().flat_map(|rank| self.of(rank)).map(Group::view).collect();
         // A kernel list has only three digits of each hash, which other ranks' files may complete.
-        if views.is_empty() && ![Role::Communication, Role::MainDb, Role::AnalysisDb].into_iter().any(|role| capture.has(role)) {
+        if views.is_empty()
+            && ![Role::Communication, Role::MainDb, Role::AnalysisDb].into_iter().any(|role| capture.has(role))
+        {
             views.extend(self.hashed.iter().map(|&index| self.all[index].view()));
         }
         views
@@ -127,15 +150,23 @@ pub fn complete<'a>(digits: &str, hashes: impl Iterator<Item = &'a str>) -> Opti
 
 /// A rank lists only some of its groups, so all lists are merged. Only the name identifies a group: roles and members repeat.
 fn listed_in(metadata: &[Metadata]) -> impl Iterator<Item = Group> {
-    let distinct: BTreeMap<_, _> = metadata.iter().flat_map(|rank| &rank.groups).map(|group| ((&group.name, &group.members), group)).collect();
+    let distinct: BTreeMap<_, _> =
+        metadata.iter().flat_map(|rank| &rank.groups).map(|group| ((&group.name, &group.members), group)).collect();
     distinct.into_values().map(|group| {
-        Group::listed(super::names::group_id(&group.name), Some(group.name.clone()), group.role.clone(), group.members.clone())
+        Group::listed(
+            super::names::group_id(&group.name),
+            Some(group.name.clone()),
+            group.role.clone(),
+            group.members.clone(),
+        )
     })
 }
 
 /// A summary of a partial capture lists only the captured members, which the ranks' own files give away.
 fn covers(summarised: &Group, inferred: &Group) -> bool {
-    let agrees = |&(rank, own): &(i64, Option<i64>)| summarised.members.local(rank).is_some_and(|local| own.is_none_or(|own| own == local));
+    let agrees = |&(rank, own): &(i64, Option<i64>)| {
+        summarised.members.local(rank).is_some_and(|local| own.is_none_or(|own| own == local))
+    };
     summarised.listed && summarised.size >= inferred.size && inferred.seen.iter().all(agrees)
 }
 
@@ -181,7 +212,10 @@ mod tests {
         let sighting = |own| Sighting { group: "1234".into(), name: None, own: Some(own), size: 8 };
         let sightings: Vec<_> = members.iter().map(|&(rank, own)| (rank, sighting(own))).collect();
         let sightings: Vec<_> = sightings.iter().map(|(rank, sighting)| (*rank, sighting)).collect();
-        Evidence { world_size, surveyed: surveyed.to_vec(), is_only_group: false }.infer("1234", &sightings).members.global(6)
+        Evidence { world_size, surveyed: surveyed.to_vec(), is_only_group: false }
+            .infer("1234", &sightings)
+            .members
+            .global(6)
     }
 
     #[test]

@@ -68,13 +68,25 @@ impl Job {
     }
 
     /// What `read` gets from the capture's file of this role. A damaged one is reported, and counts as absent.
-    pub fn read<T>(&self, capture: &Capture, role: Role, read: impl FnOnce(&FileRef) -> Result<T>) -> Result<Option<T>> {
+    pub fn read<T>(
+        &self,
+        capture: &Capture,
+        role: Role,
+        read: impl FnOnce(&FileRef) -> Result<T>,
+    ) -> Result<Option<T>> {
         let Some(file) = capture.file(role) else { return Ok(None) };
-        let report = |cause| self.diagnostics.problem(Problem { rank: capture.rank, file: file.to_string(), table: None, cause });
+        let report = |cause| {
+            self.diagnostics.problem(Problem { rank: capture.rank, file: file.to_string(), table: None, cause })
+        };
         Ok(survive(read(file))?.map_err(report).ok())
     }
 
-    pub fn read_database<T>(&self, capture: &Capture, role: Role, read: impl FnOnce(&Database) -> Result<T>) -> Result<Option<T>> {
+    pub fn read_database<T>(
+        &self,
+        capture: &Capture,
+        role: Role,
+        read: impl FnOnce(&Database) -> Result<T>,
+    ) -> Result<Option<T>> {
         self.read(capture, role, |file| read(&Database::open(&self.input, file, &capture.journals())?))
     }
 
@@ -86,7 +98,9 @@ impl Job {
                 let from_json = |file: &FileRef| read_json(&self.input, file, |json| Metadata::read(json, &known));
                 Ok(match self.read(capture, Role::Metadata, from_json)? {
                     Some(metadata) => metadata,
-                    None => self.read_database(capture, Role::MainDb, |db| Metadata::from_database(db, &known))?.unwrap_or_default(),
+                    None => self
+                        .read_database(capture, Role::MainDb, |db| Metadata::from_database(db, &known))?
+                        .unwrap_or_default(),
                 })
             };
             let all = self.input.each(&self.captures, read).into_iter().collect::<Result<Vec<_>>>()?;
@@ -97,7 +111,11 @@ impl Job {
     }
 
     fn refuse_mixed_jobs(&self, metadata: &[Metadata]) -> Result<()> {
-        let mut sizes = self.captures.iter().zip(metadata).filter_map(|(capture, metadata)| Some((&capture.path, metadata.world_size()?)));
+        let mut sizes = self
+            .captures
+            .iter()
+            .zip(metadata)
+            .filter_map(|(capture, metadata)| Some((&capture.path, metadata.world_size()?)));
         if let Some((path, size)) = sizes.next()
             && let Some((other_path, other_size)) = sizes.find(|(_, other)| *other != size)
         {
@@ -124,11 +142,15 @@ impl Job {
             return plan::parts(table, files, &Plan::default());
         }
         let is_captured = |rank: i64| self.capture(rank).is_some_and(Capture::is_parsed);
-        let all_captured = selection.ranks.as_ref().is_some_and(|ranks| ranks.ranges().iter().all(|&(low, high)| (low..=high).all(is_captured)));
+        let all_captured = selection
+            .ranks
+            .as_ref()
+            .is_some_and(|ranks| ranks.ranges().iter().all(|&(low, high)| (low..=high).all(is_captured)));
         if all_captured || plan::parts(table, files, &Plan::default())?.is_empty() {
             return Ok(Vec::new());
         }
-        let ranks: IdSet = self.summary()?.uncaptured.iter().copied().filter(|&rank| selection.has_rank(rank)).collect();
+        let ranks: IdSet =
+            self.summary()?.uncaptured.iter().copied().filter(|&rank| selection.has_rank(rank)).collect();
         if ranks.ranges().is_empty() {
             return Ok(Vec::new());
         }

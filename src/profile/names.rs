@@ -62,14 +62,19 @@ pub fn step(label: Option<&str>) -> Result<Option<i64>> {
     let label = label.unwrap_or_default();
     match label.strip_prefix("step").unwrap_or(label).trim() {
         "" | "None" => Ok(None),
-        digits => number::integer(digits.as_bytes()).map(Some).ok_or_else(|| anyhow!("{} is not a step", excerpt(label))),
+        digits => {
+            number::integer(digits.as_bytes()).map(Some).ok_or_else(|| anyhow!("{} is not a step", excerpt(label)))
+        }
     }
 }
 
 /// The ranks of a label like `(0, 1, 2)`, ascending.
 pub fn rank_set(label: &str) -> Option<Vec<i64>> {
     let items = label.trim().strip_prefix(['(', '['])?.strip_suffix([')', ']'])?.split(',').map(str::trim);
-    let mut ranks: Vec<_> = items.filter(|item| !item.is_empty()).map(|item| item.parse().ok().and_then(valid_id)).collect::<Option<_>>()?;
+    let mut ranks: Vec<_> = items
+        .filter(|item| !item.is_empty())
+        .map(|item| item.parse().ok().and_then(valid_id))
+        .collect::<Option<_>>()?;
     ranks.sort_unstable();
     ranks.dedup();
     Some(ranks)
@@ -119,7 +124,10 @@ mod tests {
         };
         assert_eq!(parts("hcom_reduceScatter__097_4_1"), ("reducescatter".into(), Some("097"), Some(4)));
         assert_eq!(parts("hcom_broadcast__483_0"), ("broadcast".into(), Some("483"), Some(0)));
-        assert_eq!(parts("Default/AllReduce-op3/hcom_allReduce__001_-1_1"), ("allreduce".into(), Some("001"), Some(-1)));
+        assert_eq!(
+            parts("Default/AllReduce-op3/hcom_allReduce__001_-1_1"),
+            ("allreduce".into(), Some("001"), Some(-1))
+        );
         assert_eq!(parts("hcom_send_"), ("send".into(), None, None));
     }
 

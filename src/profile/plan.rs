@@ -56,7 +56,8 @@ pub fn parts(table: &str, capture: &Capture, base: &Plan) -> Result<Vec<Part>> {
     let possible = |ways: &'static [Way]| ways.iter().copied().filter(|way| capture.has(way[0]));
     let mut chosen: Vec<_> = possible(ways(table)).collect();
     // Bare msprof writes no summaries, so its kernel list is the text that comes before its database.
-    let only_databases = capture.layout == Layout::Msprof && table != "comm_links" && chosen.iter().all(|way| way[0].is_database());
+    let only_databases =
+        capture.layout == Layout::Msprof && table != "comm_links" && chosen.iter().all(|way| way[0].is_database());
     if chosen.is_empty() || only_databases && !capture.has(AnalysisDb) {
         chosen.splice(..0, possible(last_resorts(table)).take(1));
     }
@@ -67,7 +68,8 @@ pub fn parts(table: &str, capture: &Capture, base: &Plan) -> Result<Vec<Part>> {
     }
     let pieces = if table == "kernels" && best[0] == Kernels { pieces(capture) } else { vec![None] };
     // Comparing the kernels with their summaries takes all of them at once, and on a bucket two more requests.
-    let is_checked = table != "kernels" || pieces.len() == 1 && capture.file(best[0]).is_some_and(|file| file.is_local());
+    let is_checked =
+        table != "kernels" || pieces.len() == 1 && capture.file(best[0]).is_some_and(|file| file.is_local());
     let way = if is_checked { best } else { &best[..1] };
     let piece = |piece| Ok(Part { fallback: fallback.take(), ..part(capture, way, Plan { piece, ..base.clone() })? });
     pieces.into_iter().map(piece).collect()
@@ -80,7 +82,14 @@ pub fn part(capture: &Capture, way: &[Role], mut plan: Plan) -> Result<Part> {
     let (roles, files): (Vec<_>, _) = files.unzip();
     let format = roles.first().map_or("Facts".to_owned(), |role| format!("{role:?}"));
     (plan.roles, plan.device, plan.is_loose) = (roles, capture.device, capture.layout == Layout::Loose);
-    Ok(Part { rank: capture.rank, step: None, format, files, options: Arc::new(serde_json::to_value(plan)?), fallback: None })
+    Ok(Part {
+        rank: capture.rank,
+        step: None,
+        format,
+        files,
+        options: Arc::new(serde_json::to_value(plan)?),
+        fallback: None,
+    })
 }
 
 fn pieces(capture: &Capture) -> Vec<Option<Piece>> {

@@ -62,12 +62,22 @@ pub fn plan(job: &Job, name: &str, selection: &Selection) -> Result<Option<(Sche
         captures.extend(job.captures.first());
     }
     let is_named = |file: &&FileRef| csv_kind(file).is_some_and(|kind| kind.eq_ignore_ascii_case(name));
-    let part = |capture: &Capture, format: &str, files| Part { rank: capture.rank, format: format.into(), files, ..Part::default() };
-    let csv_part = |capture: &&Capture| part(capture, CSV, capture.files.iter().map(|(_, file)| file).filter(is_named).cloned().collect());
+    let part = |capture: &Capture, format: &str, files| Part {
+        rank: capture.rank,
+        format: format.into(),
+        files,
+        ..Part::default()
+    };
+    let csv_part = |capture: &&Capture| {
+        part(capture, CSV, capture.files.iter().map(|(_, file)| file).filter(is_named).cloned().collect())
+    };
     let mut candidates: Vec<_> = captures.iter().map(csv_part).filter(|part| !part.files.is_empty()).collect();
     if candidates.is_empty() {
         for capture in &captures {
-            candidates.extend(databases(capture).map(|file| part(capture, DATABASE, [vec![file.clone()], capture.journals()].concat())));
+            candidates.extend(
+                databases(capture)
+                    .map(|file| part(capture, DATABASE, [vec![file.clone()], capture.journals()].concat())),
+            );
         }
     }
     let surveys = job.input.each(&candidates, |part| survive(survey(&job.input, part, name)));
@@ -102,12 +112,18 @@ fn merge(columns: &mut Columns, found: Columns) {
 /// Each column's name in the table: a repeated one, or one named `rank`, gets a number. Unnamed columns are left out.
 fn distinct_names(names: &[String]) -> Vec<Option<String>> {
     let mut taken = BTreeSet::from(["rank".to_owned()]);
-    let mut free = |name: &String| std::iter::once(name.clone()).chain((2..).map(|n| format!("{name}_{n}"))).find(|name| taken.insert(name.clone()));
+    let mut free = |name: &String| {
+        std::iter::once(name.clone())
+            .chain((2..).map(|n| format!("{name}_{n}")))
+            .find(|name| taken.insert(name.clone()))
+    };
     names.iter().map(|name| if name.is_empty() { None } else { free(name) }).collect()
 }
 
 fn survey(input: &Input, part: &Part, table: &str) -> Result<Columns> {
-    let named = |names: Vec<Option<String>>, needs: Vec<Need>| names.into_iter().zip(needs).filter_map(|(name, need)| Some((name?, need))).collect();
+    let named = |names: Vec<Option<String>>, needs: Vec<Need>| {
+        names.into_iter().zip(needs).filter_map(|(name, need)| Some((name?, need))).collect()
+    };
     if part.format == DATABASE {
         let database = Database::open(input, &part.files[0], &part.files)?;
         if !database.has(table) {
@@ -130,7 +146,7 @@ fn survey(input: &Input, part: &Part, table: &str) -> Result<Columns> {
     }
     let mut columns = Columns::new();
     for file in &part.files {
-        let csv = Csv::open(input, file, &[])?;
+        let csv = Csv::open(input, file, &[])?.tolerating_one_gap();
         let names = distinct_names(&csv.header().names);
         let mut needs = vec![Need::Nothing; names.len()];
         csv.scan(&[names.len().checked_sub(1)], |record| {
@@ -190,9 +206,9 @@ pub fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         });
     }
     for file in &part.files {
-        let csv = Csv::open(reading.input, file, &[])?;
+        let csv = Csv::open(reading.input, file, &[])?.tolerating_one_gap();
         let wanted = wanted(rows, &csv.header().names);
-        csv.scan(&[wanted.last().map(|(_, _, cell)| *cell)], |record| {
+        let scanned = csv.scan(&[wanted.last().map(|(_, _, cell)| *cell)], |record| {
             rows.set(0, part.rank)?;
             for &(index, ref kind, cell) in &wanted {
                 match kind {
@@ -203,6 +219,9 @@ pub fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
             }
             rows.end_row()
         })?;
+        if let Some(line) = scanned.gap {
+            reading.diagnostics.note(format!("{file}: line {line} lacks a cell, so that row is left out"));
+        }
     }
     Ok(())
 }

@@ -168,7 +168,8 @@ pub struct FolderName {
 impl FolderName {
     pub fn parse(name: &str) -> Option<FolderName> {
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:(.+)_[0-9]+|.+)_([0-9]{14})([0-9]{3})?_(ascend_pt|ascend_ms|[A-Za-z0-9]+)$").expect("a valid pattern")
+            Regex::new(r"^(?:(.+)_[0-9]+|.+)_([0-9]{14})([0-9]{3})?_(ascend_pt|ascend_ms|[A-Za-z0-9]+)$")
+                .expect("a valid pattern")
         });
         let parts = PATTERN.captures(name)?;
         let seconds = chrono::NaiveDateTime::parse_from_str(&parts[2], "%Y%m%d%H%M%S").ok()?.and_utc().timestamp();

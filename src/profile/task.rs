@@ -58,7 +58,8 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub fn new(reading: &'a Reading<'a>) -> Result<Self> {
-        let plan = Plan::deserialize(&*reading.part.options).context("the part was planned by another version of ascq")?;
+        let plan =
+            Plan::deserialize(&*reading.part.options).context("the part was planned by another version of ascq")?;
         Ok(Task { reading, plan, rank: reading.part.rank })
     }
 
@@ -68,7 +69,12 @@ impl<'a> Task<'a> {
     }
 
     pub fn files(&self, role: Role) -> impl Iterator<Item = &'a FileRef> {
-        self.plan.roles.iter().zip(&self.reading.part.files).filter(move |(other, _)| **other == role).map(|(_, file)| file)
+        self.plan
+            .roles
+            .iter()
+            .zip(&self.reading.part.files)
+            .filter(move |(other, _)| **other == role)
+            .map(|(_, file)| file)
     }
 
     pub fn has(&self, role: Role) -> bool {
@@ -88,18 +94,32 @@ impl<'a> Task<'a> {
     }
 
     /// Runs `read` on each slice of the CSV with this role, or on this part's piece of it, and adds up what it scanned.
-    pub fn csv(&self, role: Role, header: &[Spellings], mut read: impl FnMut(Csv) -> Result<Scanned>) -> Result<Scanned> {
+    pub fn csv(
+        &self,
+        role: Role,
+        header: &[Spellings],
+        mut read: impl FnMut(Csv) -> Result<Scanned>,
+    ) -> Result<Scanned> {
         let (input, piece) = (self.reading.input, self.plan.piece.as_ref());
         let mut total = Scanned::default();
-        for (index, file) in self.files(role).enumerate().filter(|(index, _)| piece.is_none_or(|piece| piece.file == *index)) {
+        for (index, file) in
+            self.files(role).enumerate().filter(|(index, _)| piece.is_none_or(|piece| piece.file == *index))
+        {
             let csv = match piece.and_then(|piece| piece.bytes.clone()) {
                 Some(bytes) => Csv::open_range(input, file, header, bytes),
                 None => Csv::open(input, file, header).map(Some),
             };
-            let scanned = csv.and_then(|csv| csv.map_or(Ok(Scanned::default()), &mut read));
+            let tolerant = |csv: Csv<'a>| if role == Role::Kernels { csv.tolerating_one_gap() } else { csv };
+            let scanned = csv.and_then(|csv| csv.map(tolerant).map_or(Ok(Scanned::default()), &mut read));
             let scanned = if index == 0 { scanned? } else { scanned.with_context(|| file.name().to_owned())? };
             if scanned.destroyed_stamps > 0 {
-                self.note(file, "a spreadsheet has rounded its time stamps (as in 1.69512E+15), so they are read as missing");
+                self.note(
+                    file,
+                    "a spreadsheet has rounded its time stamps (as in 1.69512E+15), so they are read as missing",
+                );
+            }
+            if let Some(line) = scanned.gap {
+                self.note(file, &format!("line {line} lacks a cell, so that row is left out"));
             }
             total.rows += scanned.rows;
             total.destroyed_stamps += scanned.destroyed_stamps;

@@ -32,10 +32,6 @@ impl Header {
         })
     }
 
-    pub fn has_all(&self, columns: &[Spellings]) -> bool {
-        columns.iter().all(|column| self.find(column).is_some())
-    }
-
     /// Cells up to the last named one. Spreadsheets add empty ones after it.
     pub(super) fn width(&self) -> usize {
         self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1)
@@ -72,13 +68,23 @@ impl Layout {
             let mut splits = DELIMITERS.map(|delimiter| (delimiter, split_record(&head[start..], delimiter)));
             splits.sort_by_key(|(_, (cells, _))| std::cmp::Reverse(cells.len()));
             for (delimiter, (cells, length)) in splits.into_iter().filter(|(_, (cells, _))| cells.len() > 1) {
-                ensure!(cells.len() <= MAX_COLUMNS, "a line has {} cells, over the limit of {MAX_COLUMNS}", cells.len());
+                ensure!(
+                    cells.len() <= MAX_COLUMNS,
+                    "a line has {} cells, over the limit of {MAX_COLUMNS}",
+                    cells.len()
+                );
                 let header = Header::new(&cells);
                 let found = required.iter().filter(|column| header.find(column).is_some()).count();
                 if found == required.len() && (found > 0 || header.is_plausible()) {
                     let body = start + length;
                     let lines_above = line_starts(&head[..body]).count() as u64;
-                    return Ok(Layout { header, delimiter, style: number_style(&head[body..], delimiter), body, lines_above });
+                    return Ok(Layout {
+                        header,
+                        delimiter,
+                        style: number_style(&head[body..], delimiter),
+                        body,
+                        lines_above,
+                    });
                 }
                 if found > closest.as_ref().map_or(0, |(most, _)| *most) {
                     closest = Some((found, header));

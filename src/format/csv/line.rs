@@ -47,7 +47,9 @@ pub fn split(text: &[u8], delimiter: u8, wanted: usize, ends: &mut Vec<usize>) -
 #[inline(always)]
 fn positions(block: &[u8; BLOCK], byte: u8) -> u64 {
     let lanes = block.as_chunks::<16>().0;
-    let lane = |index: usize| u64::from(u8x16::new(lanes[index]).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index);
+    let lane = |index: usize| {
+        u64::from(u8x16::from_array(lanes[index]).simd_eq(u8x16::splat(byte)).to_bitmask()) << (16 * index)
+    };
     lane(0) | lane(1) | lane(2) | lane(3)
 }
 
@@ -70,7 +72,10 @@ mod tests {
             let line = format!("{},\"\"\"1,2\"\"\",c,d", "x".repeat(padding));
             let text = format!("{line}\n\",{}", " ".repeat(BLOCK));
             let mut ends = Vec::new();
-            assert_eq!(split(text.as_bytes(), b',', 2, &mut ends), Line { length: line.len(), cells: 4, open_quote: false });
+            assert_eq!(
+                split(text.as_bytes(), b',', 2, &mut ends),
+                Line { length: line.len(), cells: 4, open_quote: false }
+            );
             assert_eq!(ends, [padding, padding + 10]);
         }
     }

@@ -34,6 +34,7 @@ pub struct Csv<'a> {
     body: Box<dyn Read + 'a>,
     /// Where in the file `body` begins, if not at the first row.
     skipped: Option<u64>,
+    tolerates_gap: bool,
 }
 
 impl<'a> Csv<'a> {
@@ -44,7 +45,14 @@ impl<'a> Csv<'a> {
         stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         if let Some(layout) = streamable_layout(&head, required)? {
             let rows_in_head = Bytes::from(head).slice(layout.body..).reader();
-            return Ok(Csv { input, file, layout, body: Box::new(rows_in_head.chain(stream)), skipped: None });
+            return Ok(Csv {
+                input,
+                file,
+                layout,
+                body: Box::new(rows_in_head.chain(stream)),
+                skipped: None,
+                tolerates_gap: false,
+            });
         }
         super::limits::check_document_size(file.size)?;
         stream.read_to_end(&mut head)?;
@@ -55,18 +63,35 @@ impl<'a> Csv<'a> {
         let layout = Layout::detect(&String::from_utf8_lossy(&text[..text.len().min(HEAD_BYTES as usize)]), required)?;
         let mut body = Cursor::new(text);
         body.set_position(layout.body as u64);
-        Ok(Csv { input, file, layout, body: Box::new(body), skipped: None })
+        Ok(Csv { input, file, layout, body: Box::new(body), skipped: None, tolerates_gap: false })
     }
 
     /// Only the lines that begin in `range`, so that ranges which tile a file give each row once.
     /// A file that must be converted first is read whole by the range that starts it; the others get `None`.
-    pub fn open_range(input: &'a Input, file: &'a FileRef, required: &[Spellings], range: Range<u64>) -> Result<Option<Self>> {
+    pub fn open_range(
+        input: &'a Input,
+        file: &'a FileRef,
+        required: &[Spellings],
+        range: Range<u64>,
+    ) -> Result<Option<Self>> {
         let Some(layout) = streamable_layout(&input.range(file, 0..HEAD_BYTES)?, required)? else {
             return (range.start == 0).then(|| Self::open(input, file, required)).transpose();
         };
         let body = layout.body as u64;
         let (first, lines) = lines_beginning_in(input, file, range.start.max(body)..range.end)?;
-        Ok(Some(Csv { input, file, layout, body: Box::new(lines.reader()), skipped: (first > body).then_some(first) }))
+        Ok(Some(Csv {
+            input,
+            file,
+            layout,
+            body: Box::new(lines.reader()),
+            skipped: (first > body).then_some(first),
+            tolerates_gap: false,
+        }))
+    }
+
+    /// Leaves out one row that lacks one cell, unless it is the last. For long lists, where a row changes no conclusion.
+    pub fn tolerating_one_gap(self) -> Self {
+        Csv { tolerates_gap: true, ..self }
     }
 
     pub fn header(&self) -> &Header {
@@ -78,15 +103,15 @@ impl<'a> Csv<'a> {
     pub fn scan(mut self, columns: &[Option<usize>], each: impl FnMut(&Record) -> Result<()>) -> Result<Scanned> {
         let wanted = columns.iter().flatten().max().map_or(0, |last| last + 1);
         let mut scan = scan::Scan::new(&self.layout, wanted, each);
-        match scan.run(&mut self.body, self.file.size) {
-            Ok(()) => Ok(scan.outcome()),
-            Err(error) => {
-                let above = match self.skipped {
-                    Some(bytes) => count_lines(self.input.open(self.file)?.take(bytes))?,
-                    None => self.layout.lines_above,
-                };
-                Err(error.context(format!("line {}", above + scan.line)))
-            }
+        scan.tolerates_gap = self.tolerates_gap;
+        let result = scan.run(&mut self.body, self.file.size);
+        let in_file = |line: u64| match self.skipped {
+            Some(bytes) => Ok(line + count_lines(self.input.open(self.file)?.take(bytes))?),
+            None => anyhow::Ok(line + self.layout.lines_above),
+        };
+        match result {
+            Ok(()) => Ok(Scanned { gap: scan.outcome().gap.map(in_file).transpose()?, ..scan.outcome() }),
+            Err(error) => Err(error.context(format!("line {}", in_file(scan.line)?))),
         }
     }
 }

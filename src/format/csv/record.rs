@@ -109,7 +109,11 @@ impl<'a> Record<'a> {
     #[cold]
     pub fn complain(&self, column: Option<usize>, complaint: &str) -> Error {
         let name = column.and_then(|column| self.layout.header.names.get(column)).map_or("", String::as_str);
-        anyhow!("column {}: {} {complaint}", excerpt(name), excerpt(&decode_unmarked(self.cell(column).unwrap_or_default())))
+        anyhow!(
+            "column {}: {} {complaint}",
+            excerpt(name),
+            excerpt(&decode_unmarked(self.cell(column).unwrap_or_default()))
+        )
     }
 }
 

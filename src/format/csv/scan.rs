@@ -20,6 +20,8 @@ pub struct Scanned {
     pub destroyed_stamps: u64,
     /// The last row has no line end, so its last cell may be cut.
     pub unterminated: bool,
+    /// The line of the row that [`super::Csv::tolerating_one_gap`] left out.
+    pub gap: Option<u64>,
 }
 
 pub(super) struct Scan<'a, F> {
@@ -28,6 +30,7 @@ pub(super) struct Scan<'a, F> {
     each: F,
     /// The line being read, counting from 1 at the start of the body.
     pub line: u64,
+    pub tolerates_gap: bool,
     ends: Vec<usize>,
     scanned: Scanned,
     destroyed_stamps: Cell<u64>,
@@ -35,7 +38,16 @@ pub(super) struct Scan<'a, F> {
 
 impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
     pub fn new(layout: &'a Layout, wanted: usize, each: F) -> Self {
-        Scan { layout, wanted, each, line: 1, ends: Vec::new(), scanned: Scanned::default(), destroyed_stamps: Cell::new(0) }
+        Scan {
+            layout,
+            wanted,
+            each,
+            line: 1,
+            tolerates_gap: false,
+            ends: Vec::new(),
+            scanned: Scanned::default(),
+            destroyed_stamps: Cell::new(0),
+        }
     }
 
     pub fn outcome(&self) -> Scanned {
@@ -94,21 +106,34 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
         let mut options = csv::ReaderBuilder::new();
         let mut reader = options.has_headers(false).flexible(true).delimiter(delimiter).from_reader(rest.take(0));
         let (mut record, mut bytes, first_line) = (csv::ByteRecord::new(), Vec::new(), self.line);
+        let wrong_width =
+            |cells| format!("{cells} cells where the header has {}: the file is cut or corrupt", header.width());
+        let mut rows_before_gap = 0;
         loop {
             reader.get_mut().set_limit(MAX_LINE_BYTES as u64 + 1);
             self.line = first_line + reader.position().line() - 1;
             if !reader.read_byte_record(&mut record)? {
-                return Ok(());
+                let Some(line) = self.scanned.gap.filter(|_| rows_before_gap == self.scanned.rows) else {
+                    return Ok(());
+                };
+                self.line = line;
+                bail!(wrong_width(header.width() - 1));
             }
             check_length(MAX_LINE_BYTES + 1 - reader.get_ref().limit() as usize)?;
             if self.is_blank(record.as_slice()) {
                 continue;
             }
-            if record.len() < header.width() || record.iter().skip(header.names.len()).any(|cell| !self.is_blank(cell)) {
-                bail!("{} cells where the header has {}: the file is cut or corrupt", record.len(), header.width());
+            if record.len() + 1 == header.width() && self.tolerates_gap && self.scanned.gap.is_none() {
+                (self.scanned.gap, rows_before_gap) = (Some(self.line), self.scanned.rows);
+                continue;
+            }
+            if record.len() < header.width() || record.iter().skip(header.names.len()).any(|cell| !self.is_blank(cell))
+            {
+                bail!(wrong_width(record.len()));
             }
             let last = record.iter().next_back().unwrap_or_default();
-            let swallowed_rows = last.contains(&b'\n') && memchr::memchr_iter(delimiter, last).count() + 1 >= header.width();
+            let swallowed_rows =
+                last.contains(&b'\n') && memchr::memchr_iter(delimiter, last).count() + 1 >= header.width();
             ensure!(!swallowed_rows, "a quote is never closed");
             bytes.clear();
             self.ends.clear();
@@ -124,13 +149,21 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
     #[inline]
     fn emit(&mut self, bytes: &[u8], quoted: bool) -> Result<()> {
         self.scanned.rows += 1;
-        (self.each)(&Record { bytes, ends: &self.ends, quoted, layout: self.layout, destroyed_stamps: &self.destroyed_stamps })
+        (self.each)(&Record {
+            bytes,
+            ends: &self.ends,
+            quoted,
+            layout: self.layout,
+            destroyed_stamps: &self.destroyed_stamps,
+        })
     }
 
     /// Spreadsheets write an empty row as its delimiters, and DOS tools end a file with Ctrl-Z.
     #[inline]
     fn is_blank(&self, bytes: &[u8]) -> bool {
-        bytes.iter().all(|&byte| byte == self.layout.delimiter || byte.is_ascii_whitespace() || matches!(byte, b'"' | 0x1A))
+        bytes
+            .iter()
+            .all(|&byte| byte == self.layout.delimiter || byte.is_ascii_whitespace() || matches!(byte, b'"' | 0x1A))
     }
 }
 

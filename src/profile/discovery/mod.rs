@@ -29,7 +29,9 @@ pub fn find(discovery: &Discovery) -> Result<Found> {
         if captures.is_empty() {
             return Err(newest::several_jobs(discovery, folders));
         }
-        discovery.diagnostics.note(format!("several cluster summaries were found, so none is used: {}", newest::some_of(folders)));
+        discovery
+            .diagnostics
+            .note(format!("several cluster summaries were found, so none is used: {}", newest::some_of(folders)));
         summaries.clear();
     }
     let found = Found { captures, summary: summaries.pop() };
@@ -38,7 +40,8 @@ pub fn find(discovery: &Discovery) -> Result<Found> {
 }
 
 fn check_parsed(found: &Found, discovery: &Discovery) -> Result<()> {
-    const REMEDY: &str = "run the profiler's parse step there (torch_npu.profiler.profiler.analyse, or msprof --export=on)";
+    const REMEDY: &str =
+        "run the profiler's parse step there (torch_npu.profiler.profiler.analyse, or msprof --export=on)";
     let location = &discovery.location;
     let unparsed: Vec<_> = found.captures.iter().filter(|capture| !capture.is_parsed()).collect();
     let has_other_data = |capture: &Capture| capture.has(Role::OtherCsv) || capture.has(Role::OtherDb);
@@ -48,11 +51,17 @@ fn check_parsed(found: &Found, discovery: &Discovery) -> Result<()> {
              PROF_* (msprof), cluster_analysis_output, and files such as step_trace_time.csv, kernel_details.csv, \
              op_statistic.csv and ascend_pytorch_profiler_N.db"
         )));
-    } else if found.summary.is_none() && unparsed.len() == found.captures.len() && !found.captures.iter().any(has_other_data) {
-        bail!(NotFound(format!("no profile under {location} has been parsed: the output of every capture is empty; {REMEDY}")));
+    } else if found.summary.is_none()
+        && unparsed.len() == found.captures.len()
+        && !found.captures.iter().any(has_other_data)
+    {
+        bail!(NotFound(format!(
+            "no profile under {location} has been parsed: the output of every capture is empty; {REMEDY}"
+        )));
     } else if let Some(first) = unparsed.first() {
         let ranks: IdSet = unparsed.iter().filter_map(|capture| capture.rank).collect();
-        let whose = if unparsed.len() == 1 { format!("rank {ranks} ({})", first.path) } else { format!("ranks {ranks}") };
+        let whose =
+            if unparsed.len() == 1 { format!("rank {ranks} ({})", first.path) } else { format!("ranks {ranks}") };
         discovery.diagnostics.note(format!("the profiler's output is empty on {whose}; {REMEDY}"));
     }
     Ok(())

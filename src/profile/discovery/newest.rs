@@ -20,7 +20,9 @@ pub fn one_for_each_rank(mut captures: Vec<Capture>, discovery: &Discovery) -> R
     refuse_separate_jobs(&captures, discovery)?;
     let mut timed: Vec<_> = times(&captures, discovery)?.into_iter().zip(captures).collect();
     // A capture that has not been parsed, or a loose copy of some files, would hide one that can answer.
-    timed.sort_by_key(|(time, capture)| (capture.rank, std::cmp::Reverse((capture.is_parsed(), capture.layout != Layout::Loose, *time))));
+    timed.sort_by_key(|(time, capture)| {
+        (capture.rank, std::cmp::Reverse((capture.is_parsed(), capture.layout != Layout::Loose, *time)))
+    });
     let by_rank: Vec<_> = timed.chunk_by(|a, b| a.1.rank == b.1.rank).collect();
     let repeated: Vec<_> = by_rank.iter().filter(|captures| captures.len() > 1).collect();
     let ranks: IdSet = repeated.iter().filter_map(|captures| captures[0].1.rank).collect();
@@ -39,10 +41,13 @@ pub fn one_for_each_rank(mut captures: Vec<Capture>, discovery: &Discovery) -> R
     let (newest, earlier) = (median(0), median(1));
     let was_rerun = repeated.len() > 1 && newest > earlier;
     let is_stale = |time: i64| was_rerun && time.abs_diff(earlier) < time.abs_diff(newest);
-    let (stale, current): (Vec<_>, Vec<_>) = by_rank.iter().map(|captures| &captures[0]).partition(|(time, _)| is_stale(*time));
+    let (stale, current): (Vec<_>, Vec<_>) =
+        by_rank.iter().map(|captures| &captures[0]).partition(|(time, _)| is_stale(*time));
     if !stale.is_empty() {
         let ranks: IdSet = stale.iter().filter_map(|(_, capture)| capture.rank).collect();
-        discovery.diagnostics.note(format!("left out, because their only readable capture is of an earlier run: ranks {ranks}"));
+        discovery
+            .diagnostics
+            .note(format!("left out, because their only readable capture is of an earlier run: ranks {ranks}"));
     }
     Ok(current.into_iter().map(|(_, capture)| capture.clone()).collect())
 }
@@ -98,7 +103,11 @@ fn branch<'a>(path: &'a str, other: &str) -> &'a str {
 }
 
 pub fn several_jobs<'a>(discovery: &Discovery, folders: impl ExactSizeIterator<Item = &'a str>) -> Error {
-    anyhow!("{} holds more than one job, and jobs are never merged; name one of them: {}", discovery.location, some_of(folders))
+    anyhow!(
+        "{} holds more than one job, and jobs are never merged; name one of them: {}",
+        discovery.location,
+        some_of(folders)
+    )
 }
 
 pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {

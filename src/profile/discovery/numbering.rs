@@ -25,7 +25,9 @@ pub fn number(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<C
     let is_stray = |capture: &Capture| capture.layout == Layout::Loose && capture.rank.is_none();
     if !captures.iter().all(is_stray) {
         for stray in captures.extract_if(.., |capture| is_stray(capture)) {
-            discovery.diagnostics.note(format!("the profile files in {} were left out: they belong to no rank", stray.path));
+            discovery
+                .diagnostics
+                .note(format!("the profile files in {} were left out: they belong to no rank", stray.path));
         }
     }
     if captures.iter().all(|capture| capture.rank.is_none()) {
@@ -35,7 +37,8 @@ pub fn number(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<C
         let cause = match capture.rank.map(check_rank) {
             Some(Ok(_)) => return true,
             Some(Err(error)) => error.to_string(),
-            None => "nothing says which rank this capture is of; its profiler_info_N.json is missing or has no rank".to_owned(),
+            None => "nothing says which rank this capture is of; its profiler_info_N.json is missing or has no rank"
+                .to_owned(),
         };
         discovery.diagnostics.problem(Problem { rank: None, file: capture.path.clone(), table: None, cause });
         false
@@ -59,7 +62,9 @@ fn rank_in_files(capture: &Capture, input: &Input) -> Result<Option<i64>> {
             Role::MainDb => Database::open(input, file, &capture.journals())
                 .and_then(|database| metadata::card(&database, capture.device))
                 .map(|card| card.rank),
-            Role::Metadata => read_json(input, file, |json| Metadata::read(json, &KnownLists::default())).map(|found| found.rank),
+            Role::Metadata => {
+                read_json(input, file, |json| Metadata::read(json, &KnownLists::default())).map(|found| found.rank)
+            }
             _ => read_json(input, file, Info::read).map(|info| info.rank),
         };
         if let Ok(Some(rank @ 0..0xFFFF_FFFF)) = survive(rank)? {
@@ -99,7 +104,9 @@ fn invent_ranks(captures: &mut [Capture], discovery: &Discovery) -> Result<()> {
     }
     if distinct.len() > 1 {
         let last = distinct.len() - 1;
-        discovery.diagnostics.note(format!("no capture records its rank, so they are numbered 0 to {last}; the table ranks gives their paths"));
+        discovery.diagnostics.note(format!(
+            "no capture records its rank, so they are numbered 0 to {last}; the table ranks gives their paths"
+        ));
     }
     Ok(())
 }

@@ -39,7 +39,8 @@ fn search(folder: &Folder, found: &mut Vec<Capture>) {
     let (summary, own): (Vec<_>, Vec<_>) = files_of(folder).partition(|(role, _)| role.is_cluster());
     let is_summary = summary.iter().any(|(role, _)| *role != Role::ClusterGroups);
     let is_framework = folder.folder(OUTPUT).is_some() || own.iter().any(|(role, _)| *role == Role::Info);
-    let is_msprof = folder.folder(MSPROF_OUTPUT).is_some() || folder.name().starts_with("PROF_") && devices(folder).next().is_some();
+    let is_msprof = folder.folder(MSPROF_OUTPUT).is_some()
+        || folder.name().starts_with("PROF_") && devices(folder).next().is_some();
     if is_summary {
         let extra = own.iter().filter(|(role, _)| matches!(role, Role::Journal | Role::OtherCsv)).cloned();
         found.push(Capture::new(&folder.path, Layout::Cluster, summary.into_iter().chain(extra).collect()));
@@ -50,7 +51,8 @@ fn search(folder: &Folder, found: &mut Vec<Capture>) {
     } else if is_msprof {
         return found.extend(msprof(folder, own));
     } else if own.iter().any(|(role, _)| role.is_rank_data()) {
-        let is_export = |(_, file): &(Role, FileRef)| file.name().starts_with("msprof") || file.name().starts_with("op_summary");
+        let is_export =
+            |(_, file): &(Role, FileRef)| file.name().starts_with("msprof") || file.name().starts_with("op_summary");
         found.extend(by_rank(folder, if own.iter().any(is_export) { Layout::Msprof } else { Layout::Loose }, own));
     }
     for child in &folder.folders {
@@ -70,7 +72,9 @@ fn by_rank(folder: &Folder, layout: Layout, files: Vec<(Role, FileRef)>) -> Vec<
     if ranks.len() < 2 {
         return vec![Capture::new(&folder.path, layout, files)];
     }
-    let of_rank = |wanted| files.iter().filter(move |file| file.0 == Role::Journal || rank(file) == Some(wanted)).cloned().collect();
+    let of_rank = |wanted| {
+        files.iter().filter(move |file| file.0 == Role::Journal || rank(file) == Some(wanted)).cloned().collect()
+    };
     ranks.into_iter().map(|rank| Capture::new(&folder.path, layout, of_rank(rank))).collect()
 }
 
@@ -85,7 +89,9 @@ fn msprof(folder: &Folder, mut files: Vec<(Role, FileRef)>) -> Vec<Capture> {
     let is_shared = cards.len() > 1;
     let capture = |card: Option<(i64, &Folder)>| {
         // These files do not say which card a row is of.
-        let is_usable = |(role, _): &(Role, FileRef)| !is_shared || !matches!(role, Role::Communication | Role::Matrix | Role::AnalysisDb);
+        let is_usable = |(role, _): &(Role, FileRef)| {
+            !is_shared || !matches!(role, Role::Communication | Role::Matrix | Role::AnalysisDb)
+        };
         let info = card.into_iter().flat_map(|(_, card)| files_of(card)).filter(|(role, _)| *role == Role::DeviceInfo);
         let files = files.iter().cloned().filter(is_usable).chain(info).collect();
         let device = card.filter(|_| is_shared).map(|(device, _)| device);
@@ -101,11 +107,15 @@ fn single_file(file: &FileRef, discovery: &Discovery) -> Result<Option<Capture>>
         Some(role) if role.is_rank_data() || role.is_cluster() => None,
         _ => Role::of_content(&discovery.input, file).map_err(|error| error.context(file.to_string()))?,
     };
-    let Some(role) = by_content.or(by_name.filter(|role| role.is_rank_data() || role.is_cluster())) else { return Ok(None) };
+    let Some(role) = by_content.or(by_name.filter(|role| role.is_rank_data() || role.is_cluster())) else {
+        return Ok(None);
+    };
     let mut files = vec![(role, file.clone())];
     if role.is_database() && file.is_local() {
         let journal = |suffix| discovery.input.locate(&format!("{}{suffix}", file.path)).ok();
-        files.extend(crate::format::sqlite::JOURNAL_SUFFIXES.into_iter().filter_map(journal).map(|file| (Role::Journal, file)));
+        files.extend(
+            crate::format::sqlite::JOURNAL_SUFFIXES.into_iter().filter_map(journal).map(|file| (Role::Journal, file)),
+        );
     }
     let layout = match role {
         _ if role.is_cluster() => Layout::Cluster,

@@ -35,7 +35,8 @@ pub fn from_json(json: &mut Json, by_rank: bool) -> Result<Vec<Call>> {
     let mut unused_transport = String::new();
     tree::entries(json, &mut |json, place, name, group| {
         let mut read = |json: &mut Json, rank| {
-            let mut call = Call { rank, step: place.step, name: name.to_owned(), group: group.map(Into::into), ..Call::default() };
+            let mut call =
+                Call { rank, step: place.step, name: name.to_owned(), group: group.map(Into::into), ..Call::default() };
             json.object(|json, key| match key {
                 "Communication Time Info" => read_times(json, &mut call),
                 "Communication Bandwidth Info" => read_traffic(json, &mut call.traffic, &mut unused_transport),
@@ -59,7 +60,9 @@ fn read_times(json: &mut Json, call: &mut Call) -> Result<()> {
             "Start Timestamp(us)" => {
                 call.start_ns = match json.scalar()?.map(|text| (number::stamp(text.trim().as_bytes()), text)) {
                     Some((Some(Stamp::Nanoseconds(instant)), _)) => Some(instant),
-                    Some((None, text)) if !matches!(&*text, "" | "N/A" | "NaN") => bail!("{} is not a time stamp", excerpt(&text)),
+                    Some((None, text)) if !matches!(&*text, "" | "N/A" | "NaN") => {
+                        bail!("{} is not a time stamp", excerpt(&text))
+                    }
                     _ => None,
                 }
             }
@@ -100,8 +103,14 @@ fn read_flow(json: &mut Json, name: &str, traffic: &mut Traffic) -> Result<Flow>
             "Transit Size(MB)" => flow.bytes = traffic::bytes(json.number()?),
             "Transit Time(ms)" => flow.us = duration_us(json)?.unwrap_or(0.0),
             "Size Distribution" => json.object(|json, size| {
-                let megabytes = number::double(size.as_bytes()).with_context(|| format!("{} is not a size", excerpt(size)))?;
-                let mut packets = Packets { transport: flow.transport.clone(), bytes: traffic::bytes(Some(megabytes)), count: 0, us: 0.0 };
+                let megabytes =
+                    number::double(size.as_bytes()).with_context(|| format!("{} is not a size", excerpt(size)))?;
+                let mut packets = Packets {
+                    transport: flow.transport.clone(),
+                    bytes: traffic::bytes(Some(megabytes)),
+                    count: 0,
+                    us: 0.0,
+                };
                 let mut index = 0;
                 json.array(|json| {
                     match index {
@@ -127,7 +136,8 @@ const KEY: [&str; 4] = ["hccl_op_name", "?group_name", "?step", "?rank_id"];
 
 /// `None` if the database has no table of calls, as at Level0.
 pub fn from_analysis(database: &Database) -> Result<Option<Vec<Call>>> {
-    const TABLES: [[&str; 2]; 2] = [["CommAnalyzerTime", "CommAnalyzerBandwidth"], ["ClusterCommunicationTime", "ClusterCommunicationBandwidth"]];
+    const TABLES: [[&str; 2]; 2] =
+        [["CommAnalyzerTime", "CommAnalyzerBandwidth"], ["ClusterCommunicationTime", "ClusterCommunicationBandwidth"]];
     let Some([times, bandwidths]) = TABLES.into_iter().find(|[times, _]| database.has(times)) else { return Ok(None) };
     let mut calls = Vec::new();
     let columns = [&KEY[..], &["start_timestamp", "elapse_time|elapsed_time", "?transit_time"]].concat();
@@ -166,7 +176,8 @@ fn read_bandwidths(database: &Database, table: &str, calls: &[Call]) -> Result<V
         Ok(index_of.get(&(name, group.as_deref().or(group_in_name), step, row.integer(3)?)).copied())
     };
     let mut all = vec![Traffic::default(); calls.len()];
-    let figures = ["transport_type|band_type", "transit_size", "transit_time", "?package_size", "?count", "?total_duration"];
+    let figures =
+        ["transport_type|band_type", "transit_size", "transit_time", "?package_size", "?count", "?total_duration"];
     database.scan(table, &[&KEY[..], &figures].concat(), "", |row| {
         let (Some(index), Some(name)) = (find(row)?, row.text(4)?) else { return Ok(()) };
         let us = |column| Ok::<_, anyhow::Error>(row.double(column)?.map_or(0.0, traffic::microseconds));

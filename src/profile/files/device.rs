@@ -66,7 +66,8 @@ impl HostSteps {
         for run in unplaced {
             let around = windows.iter().find(|window| (window.start_ns..window.end_ns).contains(&run.start_ns));
             // A launch outside every step was made before the first or after the last.
-            run.step = around.map(|window| window.step).or_else(|| self.at(run.start_ns).filter(|_| run.launch_ns.is_none()));
+            run.step =
+                around.map(|window| window.step).or_else(|| self.at(run.start_ns).filter(|_| run.launch_ns.is_none()));
         }
     }
 }
@@ -84,10 +85,15 @@ pub struct Run {
 fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
     const NODE_LEVEL: i64 = 10000;
     let mut starts = HashMap::default();
-    database.scan("CANN_API", &["connectionId", "startNs"], &format!("WHERE +type = {NODE_LEVEL} {condition}"), |row| {
-        starts.extend(row.integer(0)?.zip(row.integer(1)?));
-        Ok(())
-    })?;
+    database.scan(
+        "CANN_API",
+        &["connectionId", "startNs"],
+        &format!("WHERE +type = {NODE_LEVEL} {condition}"),
+        |row| {
+            starts.extend(row.integer(0)?.zip(row.integer(1)?));
+            Ok(())
+        },
+    )?;
     Ok(starts)
 }
 
@@ -120,7 +126,16 @@ impl Kernel {
 /// Compute kernels in the order of their tasks, with no step yet. `TASK` also holds waits, copies and pieces of calls.
 pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) -> Result<Vec<Kernel>> {
     let mut infos = HashMap::default();
-    let columns = ["globalTaskId", "name", "?opType", "?taskType", "?inputShapes", "?outputShapes", "?inputDataTypes", "?blockDim|blockNum|block_dim"];
+    let columns = [
+        "globalTaskId",
+        "name",
+        "?opType",
+        "?taskType",
+        "?inputShapes",
+        "?outputShapes",
+        "?inputDataTypes",
+        "?blockDim|blockNum|block_dim",
+    ];
     database.scan("COMPUTE_TASK_INFO", &columns, "", |row| {
         let info = KernelInfo {
             name: row.integer(1)?,
@@ -136,13 +151,25 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
     })?;
     let launches = if with_launches { launches(database, "")? } else { HashMap::default() };
     let mut kernels = Vec::with_capacity(infos.len());
-    database.scan("TASK", &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId"], &of_device(device), |row| {
-        let Some((task, &info)) = row.integer(0)?.and_then(|task| Some((task, infos.get(&task)?))) else { return Ok(()) };
-        let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).context("a kernel has no start or no end")?;
-        let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
-        kernels.push(Kernel { run: Run { start_ns, end_ns, launch_ns, step: None }, task, stream: row.integer(4)?, info });
-        Ok(())
-    })?;
+    database.scan(
+        "TASK",
+        &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId"],
+        &of_device(device),
+        |row| {
+            let Some((task, &info)) = row.integer(0)?.and_then(|task| Some((task, infos.get(&task)?))) else {
+                return Ok(());
+            };
+            let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).context("a kernel has no start or no end")?;
+            let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
+            kernels.push(Kernel {
+                run: Run { start_ns, end_ns, launch_ns, step: None },
+                task,
+                stream: row.integer(4)?,
+                info,
+            });
+            Ok(())
+        },
+    )?;
     Ok(kernels)
 }
 
@@ -156,8 +183,11 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
         return Ok(Vec::new());
     }
     let launches = launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?;
-    let clause = device.map(|_| format!("WHERE connectionId IN (SELECT connectionId FROM TASK {})", of_device(device))).unwrap_or_default();
-    let columns = ["opName", "startNs", "endNs", "connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
+    let clause = device
+        .map(|_| format!("WHERE connectionId IN (SELECT connectionId FROM TASK {})", of_device(device)))
+        .unwrap_or_default();
+    let columns =
+        ["opName", "startNs", "endNs", "connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
     let mut group_ids: HashMap<Option<i64>, Option<String>> = HashMap::default();
     let mut calls = Vec::new();
     database.scan("COMMUNICATION_OP", &columns, &clause, |row| {
@@ -170,7 +200,11 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
             group: group_ids.entry(group).or_insert_with(|| strings.get(group).map(names::group_id)).clone(),
             start_ns: Some(start_ns),
             duration_us: Some(microseconds(start_ns, end_ns)),
-            payload_bytes: row.integer(7)?.and_then(element_bytes).zip(elements).and_then(|(size, count)| size.checked_mul(count)),
+            payload_bytes: row
+                .integer(7)?
+                .and_then(element_bytes)
+                .zip(elements)
+                .and_then(|(size, count)| size.checked_mul(count)),
             retry: row.integer(6)?.map(|retry| retry != 0),
             id: row.integer(5)?,
             ..Call::default()
@@ -203,9 +237,13 @@ mod tests {
 
     #[test]
     fn work_that_runs_behind_the_host_stays_in_its_step() {
-        let steps = HostSteps(vec![Window { step: 1, start_ns: 0, end_ns: 100 }, Window { step: 2, start_ns: 100, end_ns: 200 }]);
+        let steps = HostSteps(vec![
+            Window { step: 1, start_ns: 0, end_ns: 100 },
+            Window { step: 2, start_ns: 100, end_ns: 200 },
+        ]);
         let run = |start_ns, launch_ns| Run { start_ns, end_ns: start_ns + 10, launch_ns, step: None };
-        let mut runs = [run(20, Some(10)), run(120, None), run(140, Some(90)), run(160, Some(110)), run(300, Some(250))];
+        let mut runs =
+            [run(20, Some(10)), run(120, None), run(140, Some(90)), run(160, Some(110)), run(300, Some(250))];
         steps.assign(runs.iter_mut());
         assert_eq!(runs.map(|run| run.step), [Some(1), Some(1), Some(1), Some(2), None]);
     }

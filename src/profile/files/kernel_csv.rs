@@ -32,7 +32,8 @@ pub struct KernelColumns {
 
 impl KernelColumns {
     pub fn find(header: &Header) -> Self {
-        let [step, name, op_type, core, start, duration, device] = [STEP, NAME, OP_TYPE, CORE, START, DURATION, DEVICE].map(|names| header.find(names));
+        let [step, name, op_type, core, start, duration, device] =
+            [STEP, NAME, OP_TYPE, CORE, START, DURATION, DEVICE].map(|names| header.find(names));
         KernelColumns { step, name, op_type, core, start, duration, device }
     }
 
@@ -55,7 +56,8 @@ impl KernelColumns {
 
     #[inline]
     pub fn op_type<'a>(&self, record: &Record<'a>) -> Option<Cow<'a, str>> {
-        record.text(self.op_type).or_else(|| match record.text(self.name)? {
+        // Files of 2023 have 0 where the type is unknown.
+        record.text(self.op_type).filter(|op_type| op_type != "0").or_else(|| match record.text(self.name)? {
             Cow::Borrowed(name) => Some(names::guess_op_type(name).into()),
             Cow::Owned(name) => Some(names::guess_op_type(&name).to_owned().into()),
         })
@@ -104,10 +106,14 @@ pub fn check_whole(task: &Task, kernels: u64, coverage: impl FnOnce() -> Result<
     let listed_us = coverage()?.us;
     match (counted, computing.map(|computing| listed_us / computing)) {
         (_, Some(share)) if share.is_nan() || share >= 0.98 => {}
-        (Some(counted), _) => bail!("it lists {kernels} kernels where op_statistic.csv counts {counted}: the file is cut short"),
+        (Some(counted), _) => {
+            bail!("it lists {kernels} kernels where op_statistic.csv counts {counted}: the file is cut short")
+        }
         (None, share) => {
             let percent = share.context("no step times")? * 100.0;
-            let text = format!("its kernels make up only {percent:.0} % of the rank's compute time, so it seems cut short; do not compare its totals");
+            let text = format!(
+                "its kernels make up only {percent:.0} % of the rank's compute time, so it seems cut short; do not compare its totals"
+            );
             task.note(task.file(Role::Kernels)?, &text);
         }
     }

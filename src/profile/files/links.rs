@@ -29,7 +29,9 @@ pub struct Link {
 impl Link {
     /// Old matrices have an entry for each call. New ones have `allreduce-total`, and samples such as `allreduce-top1`.
     fn new(step: Option<i64>, name: &str, group: Option<&str>) -> Link {
-        let is_statistic = |(_, statistic): &(&str, &str)| ["total", "top", "middle", "bottom"].iter().any(|word| statistic.starts_with(word));
+        let is_statistic = |(_, statistic): &(&str, &str)| {
+            ["total", "top", "middle", "bottom"].iter().any(|word| statistic.starts_with(word))
+        };
         let family = name.rsplit_once('-').filter(is_statistic);
         Link {
             step,
@@ -88,10 +90,22 @@ pub fn ends(pair: &str) -> Result<(Option<i64>, Option<i64>)> {
 
 /// `None` if the database has no matrix, as at Level0.
 pub fn from_analysis(database: &Database) -> Result<Option<Vec<Link>>> {
-    let Some(table) = ["CommAnalyzerMatrix", "ClusterCommunicationMatrix"].into_iter().find(|table| database.has(table)) else {
+    let Some(table) =
+        ["CommAnalyzerMatrix", "ClusterCommunicationMatrix"].into_iter().find(|table| database.has(table))
+    else {
         return Ok(None);
     };
-    let columns = ["hccl_op_name", "?group_name", "?step", "src_rank", "dst_rank", "transport_type", "transit_size", "transit_time", "?op_name"];
+    let columns = [
+        "hccl_op_name",
+        "?group_name",
+        "?step",
+        "src_rank",
+        "dst_rank",
+        "transport_type",
+        "transit_size",
+        "transit_time",
+        "?op_name",
+    ];
     let mut links = Vec::new();
     database.scan(table, &columns, "", |row| {
         let Some(key) = row.text(0)?.filter(|name| !names::is_subtotal(name)) else { return Ok(()) };
@@ -117,7 +131,8 @@ pub fn from_analysis(database: &Database) -> Result<Option<Vec<Link>>> {
 fn restore_kinds(mut links: Vec<Link>) -> Vec<Link> {
     let family = |link: &Link| (link.step, link.group.clone(), link.kind.clone());
     let mut sampled: HashMap<_, Option<String>> = HashMap::default();
-    for (link, call) in links.iter().filter(|link| link.is_sample).filter_map(|link| Some((link, link.call.as_ref()?))) {
+    for (link, call) in links.iter().filter(|link| link.is_sample).filter_map(|link| Some((link, link.call.as_ref()?)))
+    {
         let kind = Some(CallName::parse(call).kind());
         let agreed = sampled.entry(family(link)).or_insert_with(|| kind.clone());
         if *agreed != kind {

@@ -35,7 +35,8 @@ impl Info {
                 "rank_id" => self.rank = lenient_integer(json)?,
                 "collectionTimeEnd" => self.end_ns = lenient_integer(json)?,
                 "_profiler_level" | "profiler_level" => {
-                    self.level = json.scalar()?.and_then(|level| level.chars().next_back()?.to_digit(10)).map(i64::from);
+                    self.level =
+                        json.scalar()?.and_then(|level| level.chars().next_back()?.to_digit(10)).map(i64::from);
                 }
                 "hostUid" => self.host = json.scalar()?.map(Into::into),
                 "hostname" => self.host_name = json.scalar()?.map(Into::into),
@@ -79,10 +80,15 @@ impl Metadata {
 
     pub fn from_database(database: &Database, known: &KnownLists) -> Result<Metadata> {
         let mut metadata = Metadata::default();
-        database.scan("META_DATA", &["name", "value"], "WHERE name IN ('distributed_args', 'parallel_group_info')", |row| {
-            let (Some(key), Some(value)) = (row.text(0)?, row.text(1)?) else { return Ok(()) };
-            json::parse(value.as_bytes(), |json| metadata.entry(json, &key, known))
-        })?;
+        database.scan(
+            "META_DATA",
+            &["name", "value"],
+            "WHERE name IN ('distributed_args', 'parallel_group_info')",
+            |row| {
+                let (Some(key), Some(value)) = (row.text(0)?, row.text(1)?) else { return Ok(()) };
+                json::parse(value.as_bytes(), |json| metadata.entry(json, &key, known))
+            },
+        )?;
         Ok(metadata)
     }
 

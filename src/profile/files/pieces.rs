@@ -37,20 +37,38 @@ pub fn read(database: &Database, strings: &Names) -> Result<HashMap<i64, Vec<Pie
     const SDMA_TRANSPORT: i64 = 0;
     const SEND_PAYLOAD: i64 = 1;
     let mut of_task = HashMap::default();
-    let columns = ["globalTaskId", "opId", "taskType", "?planeId", "?srcRank", "?dstRank", "?transportType", "?linkType", "?rdmaType", "?size"];
+    let columns = [
+        "globalTaskId",
+        "opId",
+        "taskType",
+        "?planeId",
+        "?srcRank",
+        "?dstRank",
+        "?transportType",
+        "?linkType",
+        "?rdmaType",
+        "?size",
+    ];
     database.scan(TABLE, &columns, "", |row| {
         // At Level0 every piece is a placeholder with no type.
-        let (Some(task), Some(call), Some(kind)) = (row.integer(0)?, row.integer(1)?, strings.of(row, 2)?) else { return Ok(()) };
+        let (Some(task), Some(call), Some(kind)) = (row.integer(0)?, row.integer(1)?, strings.of(row, 2)?) else {
+            return Ok(());
+        };
         let action = match kind {
             "Notify_Wait" => Action::Wait,
             _ if row.integer(8)? == Some(SEND_PAYLOAD) => Action::SendPayload,
-            "Memcpy" | "Reduce_Inline" if row.integer(6)? == Some(SDMA_TRANSPORT) => link(row.integer(7)?).map_or(Action::Other, Action::Copy),
+            "Memcpy" | "Reduce_Inline" if row.integer(6)? == Some(SDMA_TRANSPORT) => {
+                link(row.integer(7)?).map_or(Action::Other, Action::Copy)
+            }
             _ => Action::Other,
         };
         let source = row.integer(4)?.and_then(valid_id);
         let peer = row.integer(5)?.and_then(valid_id).filter(|&peer| Some(peer) != source);
         let bytes = row.integer(9)?.unwrap_or(0).max(0);
-        of_task.insert(task, (call, Piece { action, plane: row.integer(3)?, source, peer, bytes, start_ns: 0, end_ns: 0 }));
+        of_task.insert(
+            task,
+            (call, Piece { action, plane: row.integer(3)?, source, peer, bytes, start_ns: 0, end_ns: 0 }),
+        );
         Ok(())
     })?;
     let mut of_call: HashMap<i64, Vec<Piece>> = HashMap::default();
@@ -96,7 +114,10 @@ pub fn transfers(pieces: &[Piece], is_point_to_point: bool) -> Vec<(Piece, Flow)
             };
             let bytes = run.iter().map(|piece| piece.bytes).fold(0, i64::saturating_add);
             if run[0].peer.is_some() && bytes > 0 {
-                transfers.push((run[0], Flow { transport: transport.into(), bytes, us: microseconds(run[0].start_ns, plane[last].end_ns) }));
+                transfers.push((
+                    run[0],
+                    Flow { transport: transport.into(), bytes, us: microseconds(run[0].start_ns, plane[last].end_ns) },
+                ));
             }
         }
     }
@@ -109,9 +130,16 @@ mod tests {
 
     #[test]
     fn a_run_of_payloads_is_one_packet_that_ends_with_its_handshake() {
-        let actions = [Action::Wait, Action::SendPayload, Action::SendPayload, Action::Other, Action::Wait, Action::Other];
-        let piece = |(index, action): (i64, Action)| {
-            Piece { action, plane: Some(0), source: Some(0), peer: Some(1), bytes: 100, start_ns: index * 1000, end_ns: index * 1000 + 1000 }
+        let actions =
+            [Action::Wait, Action::SendPayload, Action::SendPayload, Action::Other, Action::Wait, Action::Other];
+        let piece = |(index, action): (i64, Action)| Piece {
+            action,
+            plane: Some(0),
+            source: Some(0),
+            peer: Some(1),
+            bytes: 100,
+            start_ns: index * 1000,
+            end_ns: index * 1000 + 1000,
         };
         let pieces: Vec<_> = (0..).zip(actions).map(piece).collect();
         let [(_, flow)] = &transfers(&pieces, true)[..] else { panic!("not one packet") };

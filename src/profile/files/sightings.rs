@@ -60,7 +60,8 @@ pub fn survey(job: &Job, capture: &Capture, has_lists: bool) -> Result<Vec<Sight
         found = job.read_database(capture, Role::MainDb, |database| in_database(database, capture.device.is_none()))?;
     }
     if found.is_none() && !has_lists && !capture.has(Role::Communication) {
-        found = job.read(capture, Role::Kernels, |file| in_kernels(Csv::open(&job.input, file, kernel_csv::HEADER)?))?;
+        found =
+            job.read(capture, Role::Kernels, |file| in_kernels(Csv::open(&job.input, file, kernel_csv::HEADER)?))?;
     }
     Ok(found.unwrap_or_default().0.into_values().map(|(sighting, _)| sighting).collect())
 }
@@ -69,10 +70,15 @@ pub fn survey(job: &Job, capture: &Capture, has_lists: bool) -> Result<Vec<Sight
 pub fn group_names(database: &Database) -> Result<BTreeMap<i64, String>> {
     let mut names = BTreeMap::new();
     if database.has("COMMUNICATION_OP") {
-        database.scan("STRING_IDS", &["id", "value"], "WHERE id IN (SELECT groupName FROM COMMUNICATION_OP)", |row| {
-            names.extend(row.integer(0)?.zip(row.text(1)?.map(String::from)));
-            Ok(())
-        })?;
+        database.scan(
+            "STRING_IDS",
+            &["id", "value"],
+            "WHERE id IN (SELECT groupName FROM COMMUNICATION_OP)",
+            |row| {
+                names.extend(row.integer(0)?.zip(row.text(1)?.map(String::from)));
+                Ok(())
+            },
+        )?;
     }
     Ok(names)
 }
@@ -101,7 +107,7 @@ fn in_database(database: &Database, has_one_card: bool) -> Result<Sightings> {
 fn in_kernels(csv: Csv) -> Result<Sightings> {
     let columns = KernelColumns::find(csv.header());
     let mut sightings = Sightings::default();
-    csv.scan(&[columns.name, columns.core], |record| {
+    csv.tolerating_one_gap().scan(&[columns.name, columns.core], |record| {
         if columns.is_communication(record)
             && let Some(digits) = CallName::parse(&record.text(columns.name).unwrap_or_default()).group_digits
         {

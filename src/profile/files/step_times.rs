@@ -58,7 +58,8 @@ impl StepTimes {
         let [step, device, kind, index] = [STEP, &["Device_id"], &["Type"], &["Index"]].map(|names| header.find(names));
         let columns = FIGURES.map(|names| header.find(names));
         let scanned = csv.scan(&[&columns[..], &[step, device, kind, index]].concat(), |record| {
-            let step = record.integer(step).or_else(|error| names::step(record.text(step).as_deref()).map_err(|_| error))?;
+            let step =
+                record.integer(step).or_else(|error| names::step(record.text(step).as_deref()).map_err(|_| error))?;
             let mut row = StepTime { device: record.integer(device)?, step, ..StepTime::default() };
             for (figure, column) in row.figures.iter_mut().zip(columns) {
                 *figure = record.double(column)?;
@@ -67,7 +68,9 @@ impl StepTimes {
                 self.rows.push(row);
                 return Ok(());
             }
-            self.add_summarised(row, record.text(kind).as_deref(), &record.text(index).unwrap_or_default(), || record.integer(index))
+            self.add_summarised(row, record.text(kind).as_deref(), &record.text(index).unwrap_or_default(), || {
+                record.integer(index)
+            })
         })?;
         ensure!(scanned.rows > 0, "it has a header but no rows: the file is cut short, or the card did nothing");
         Ok(scanned)
@@ -75,12 +78,20 @@ impl StepTimes {
 
     /// `None` if the database has no such table, as when only communication was analysed.
     pub fn from_analysis(database: &Database) -> Result<Option<StepTimes>> {
-        let Some(table) = ["StepTraceTime", "ClusterStepTraceTime"].into_iter().find(|table| database.has(table)) else { return Ok(None) };
+        let Some(table) = ["StepTraceTime", "ClusterStepTraceTime"].into_iter().find(|table| database.has(table))
+        else {
+            return Ok(None);
+        };
         let figures = FIGURES.map(|names| format!("{}{}", if HEADER.contains(&names) { "" } else { "?" }, names[1]));
-        let columns: Vec<_> = figures.iter().map(String::as_str).chain(["?step", "?deviceId", "?type", "?index"]).collect();
+        let columns: Vec<_> =
+            figures.iter().map(String::as_str).chain(["?step", "?deviceId", "?type", "?index"]).collect();
         let mut times = StepTimes::default();
         database.scan(table, &columns, "", |record| {
-            let mut row = StepTime { step: names::step(record.text(7)?.as_deref())?, device: record.integer(8)?, ..StepTime::default() };
+            let mut row = StepTime {
+                step: names::step(record.text(7)?.as_deref())?,
+                device: record.integer(8)?,
+                ..StepTime::default()
+            };
             for (column, figure) in row.figures.iter_mut().enumerate() {
                 *figure = record.double(column)?;
             }
@@ -94,7 +105,13 @@ impl StepTimes {
     }
 
     /// A `stage` row holds the maxima of its ranks, so only its list of ranks is kept.
-    fn add_summarised(&mut self, row: StepTime, kind: Option<&str>, index: &str, rank: impl Fn() -> Result<Option<i64>>) -> Result<()> {
+    fn add_summarised(
+        &mut self,
+        row: StepTime,
+        kind: Option<&str>,
+        index: &str,
+        rank: impl Fn() -> Result<Option<i64>>,
+    ) -> Result<()> {
         if kind.is_some_and(|kind| kind.eq_ignore_ascii_case("stage")) {
             self.stages.extend(names::rank_set(index).filter(|ranks| !self.stages.contains(ranks)));
         } else {
@@ -145,8 +162,11 @@ impl Timeline {
             let (computing, communication, busy) = (covered(work.compute), covered(work.communication), covered(all));
             let (not_overlapped, free) = (busy - computing, length((first, last)) - busy);
             let preparing = step.and_then(&host_start).map(|start| length((start, first)));
-            let measured = [computing, communication, not_overlapped, communication - not_overlapped, free, work.receiving_ns].map(Some);
-            let figures = std::array::from_fn(|index| measured.get(index).copied().unwrap_or(preparing).map(|ns| ns / 1000.0));
+            let measured =
+                [computing, communication, not_overlapped, communication - not_overlapped, free, work.receiving_ns]
+                    .map(Some);
+            let figures =
+                std::array::from_fn(|index| measured.get(index).copied().unwrap_or(preparing).map(|ns| ns / 1000.0));
             Some(StepTime { step, figures, ..StepTime::default() })
         };
         self.0.into_iter().filter_map(sum_up).collect()

@@ -44,7 +44,11 @@ impl Summary {
             return Ok(Summary::default());
         }
         times.stages.sort();
-        Ok(Summary { uncaptured: ranks.into_iter().filter(|rank| parsed(rank).is_none()).collect(), stages: times.stages, is_usable: true })
+        Ok(Summary {
+            uncaptured: ranks.into_iter().filter(|rank| parsed(rank).is_none()).collect(),
+            stages: times.stages,
+            is_usable: true,
+        })
     }
 }
 
@@ -58,9 +62,12 @@ fn read_step_times(job: &Job, capture: &Capture, text: Role, database: Role) -> 
 }
 
 fn agrees(summary: &StepTimes, capture: &Capture, own: &StepTimes) -> bool {
-    let is_close = |a: &StepTime, b: &StepTime| a.total().zip(b.total()).is_none_or(|(a, b)| (a - b).abs() <= 1.0 + a.abs() * 1e-3);
+    let is_close = |a: &StepTime, b: &StepTime| {
+        a.total().zip(b.total()).is_none_or(|(a, b)| (a - b).abs() <= 1.0 + a.abs() * 1e-3)
+    };
     let mut summarised = summary.rows.iter().filter(|row| row.rank == capture.rank);
-    own.rows.is_empty() || summarised.any(|row| own.rows.iter().any(|other| row.step == other.step && is_close(row, other)))
+    own.rows.is_empty()
+        || summarised.any(|row| own.rows.iter().any(|other| row.step == other.step && is_close(row, other)))
 }
 
 /// The summary's groups by their ids.
@@ -72,13 +79,16 @@ pub fn groups(job: &Job) -> Result<BTreeMap<String, Group>> {
 }
 
 fn read_groups(job: &Job, files: &Capture) -> Result<BTreeMap<String, Group>> {
-    let mut groups = job.read(files, Role::ClusterGroups, |file| read_json(&job.input, file, groups_in_list))?.unwrap_or_default();
+    let mut groups =
+        job.read(files, Role::ClusterGroups, |file| read_json(&job.input, file, groups_in_list))?.unwrap_or_default();
     if groups.is_empty() {
         groups = job.read_database(files, Role::ClusterDb, groups_in_database)?.unwrap_or_default();
     }
     for role in [Role::ClusterMatrix, Role::ClusterCommunication] {
         if groups.is_empty() {
-            groups = job.read(files, role, |file| read_json(&job.input, file, |json| groups_in_keys(json, role)))?.unwrap_or_default();
+            groups = job
+                .read(files, role, |file| read_json(&job.input, file, |json| groups_in_keys(json, role)))?
+                .unwrap_or_default();
         }
     }
     Ok(groups.into_iter().map(|group| (group.id.clone(), group)).collect())
@@ -139,14 +149,20 @@ fn groups_in_keys(json: &mut Json, role: Role) -> Result<Vec<Group>> {
             return json.skip();
         }
         json.object(|json, key| {
-            let (one, other) = if role == Role::ClusterMatrix { links::ends(key)? } else { (Some(rank_key(key)?), None) };
+            let (one, other) =
+                if role == Role::ClusterMatrix { links::ends(key)? } else { (Some(rank_key(key)?), None) };
             mentioned.extend(one.into_iter().chain(other));
             json.skip()
         })
     })?;
     let group = |(id, (ranks, mentioned)): (String, (Option<Vec<i64>>, BTreeSet<i64>))| match ranks {
         Some(ranks) => listed([Some(id), None, None], ranks),
-        None => Some(Group { id, size: mentioned.len() as i64, seen: mentioned.into_iter().map(|rank| (rank, None)).collect(), ..Group::default() }),
+        None => Some(Group {
+            id,
+            size: mentioned.len() as i64,
+            seen: mentioned.into_iter().map(|rank| (rank, None)).collect(),
+            ..Group::default()
+        }),
     };
     Ok(found.into_iter().filter_map(group).collect())
 }

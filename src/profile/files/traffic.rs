@@ -52,7 +52,8 @@ pub struct Traffic {
 impl Traffic {
     /// Sets a transport's total. Databases repeat it on each row of packets.
     pub fn set_total(&mut self, flow: Flow) {
-        if flow.bytes > 0 && flow.transport != LOCAL && self.flows.iter().all(|known| known.transport != flow.transport) {
+        if flow.bytes > 0 && flow.transport != LOCAL && self.flows.iter().all(|known| known.transport != flow.transport)
+        {
             self.flows.push(flow);
         }
     }
@@ -117,8 +118,10 @@ impl Traffic {
     /// Bytes in SDMA packets that span 512-byte blocks without filling the last.
     pub fn unaligned_bytes(&self) -> Option<i64> {
         const BLOCK: i64 = 512;
-        let is_unaligned = |packets: &Packets| packets.transport != RDMA && packets.bytes > BLOCK && packets.bytes % BLOCK != 0;
-        let bytes = |packets: &Packets| if is_unaligned(packets) { packets.bytes.saturating_mul(packets.count) } else { 0 };
+        let is_unaligned =
+            |packets: &Packets| packets.transport != RDMA && packets.bytes > BLOCK && packets.bytes % BLOCK != 0;
+        let bytes =
+            |packets: &Packets| if is_unaligned(packets) { packets.bytes.saturating_mul(packets.count) } else { 0 };
         self.packets.iter().map(bytes).reduce(i64::saturating_add)
     }
 }
@@ -131,7 +134,9 @@ mod tests {
     fn only_the_unexplained_rest_of_the_subtotal_counts() {
         let bytes_with_subtotal = |subtotal| {
             let mut traffic = Traffic::default();
-            for (name, bytes, us) in [("HCCS", 4000, 1.0), ("HCCS", 4000, 1.0), ("SDMA", subtotal, 2.0), ("RDMA", 100, 1.0)] {
+            for (name, bytes, us) in
+                [("HCCS", 4000, 1.0), ("HCCS", 4000, 1.0), ("SDMA", subtotal, 2.0), ("RDMA", 100, 1.0)]
+            {
                 traffic.set_total(Flow { transport: transport(name), bytes, us });
             }
             traffic.remove_subtotal();

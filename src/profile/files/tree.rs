@@ -14,16 +14,28 @@ pub struct Place<'a> {
 }
 
 /// Calls `entry` with the name and group of each call or matrix entry, but no subtotal; it must consume the value.
-pub fn entries(json: &mut Json, entry: &mut impl FnMut(&mut Json, Place, &str, Option<&str>) -> Result<()>) -> Result<()> {
+pub fn entries(
+    json: &mut Json,
+    entry: &mut impl FnMut(&mut Json, Place, &str, Option<&str>) -> Result<()>,
+) -> Result<()> {
     descend(json, Place::default(), entry)
 }
 
-fn descend(json: &mut Json, place: Place, entry: &mut impl FnMut(&mut Json, Place, &str, Option<&str>) -> Result<()>) -> Result<()> {
+fn descend(
+    json: &mut Json,
+    place: Place,
+    entry: &mut impl FnMut(&mut Json, Place, &str, Option<&str>) -> Result<()>,
+) -> Result<()> {
     json.object(|json, key| match key {
         "p2p" | "collective" => descend(json, place, entry),
         _ if key.starts_with("step") => descend(json, Place { step: names::step(Some(key))?, ..place }, entry),
         _ if key.starts_with(['(', '[']) => descend(json, Place { rank_set: Some(key), ..place }, entry),
-        _ if names::is_subtotal(key) || !key.contains(['@', '_', '-']) || json.peek()? != crate::format::json::Peek::Object => json.skip(),
+        _ if names::is_subtotal(key)
+            || !key.contains(['@', '_', '-'])
+            || json.peek()? != crate::format::json::Peek::Object =>
+        {
+            json.skip()
+        }
         _ => {
             let (name, group) = names::split_group(key);
             entry(json, place, name, group)

@@ -29,7 +29,10 @@ pub static COMM_GROUPS: Table = Table {
             Column::bigint("rank", "The member's global rank."),
             Column::bigint("group_rank", "Its number in the group."),
             Column::bigint("size", "How many members the group has; a lower bound unless `listed`."),
-            Column::boolean("listed", "The metadata or a cluster summary lists the members, so those that were not captured have rows too."),
+            Column::boolean(
+                "listed",
+                "The metadata or a cluster summary lists the members, so those that were not captured have rows too.",
+            ),
         ],
         read,
     )
@@ -40,7 +43,8 @@ pub fn parts(job: &Job) -> Result<Vec<Part>> {
     // A matrix has only hashes. Any member's main database has the names.
     let mut name_of: HashMap<String, String> = HashMap::default();
     for group in groups.iter_mut().filter(|group| group.name.is_none()) {
-        let member = group.seen.first().and_then(|(rank, _)| job.capture(*rank)).filter(|_| !name_of.contains_key(&group.id));
+        let member =
+            group.seen.first().and_then(|(rank, _)| job.capture(*rank)).filter(|_| !name_of.contains_key(&group.id));
         if let Some(capture) = member {
             let found = job.read_database(capture, Role::MainDb, sightings::group_names)?.unwrap_or_default();
             name_of.extend(found.into_values().map(|name| (names::group_id(&name), name)));
@@ -53,7 +57,15 @@ pub fn parts(job: &Job) -> Result<Vec<Part>> {
 fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     for group in Vec::<Group>::deserialize(&*reading.part.options)? {
         for (rank, number) in group.known_members() {
-            rows.push(row![&group.id, group.name.as_ref(), group.role.as_ref(), rank, number, group.size, group.listed])?;
+            rows.push(row![
+                &group.id,
+                group.name.as_ref(),
+                group.role.as_ref(),
+                rank,
+                number,
+                group.size,
+                group.listed
+            ])?;
         }
     }
     Ok(())

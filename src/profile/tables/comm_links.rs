@@ -25,7 +25,10 @@ pub static COMM_LINKS: Table = table(
         STEP,
         GROUP_ID,
         KIND,
-        Column::bigint("peer", "The global rank at the other end; NULL where nothing shows who that member of the group is."),
+        Column::bigint(
+            "peer",
+            "The global rank at the other end; NULL where nothing shows who that member of the group is.",
+        ),
         Column::text("transport", "`HCCS`, `RDMA`, `PCIE` or `SIO`. Copies within the card are left out."),
         Column::bigint("bytes", "Bytes moved."),
         Column::double("transit_us", "Their transfer time. A bandwidth is a sum of bytes over a sum of times."),
@@ -48,7 +51,9 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     };
     let mut totals: BTreeMap<_, (i64, f64)> = BTreeMap::new();
     for link in links.iter().filter(|link| link.flow.bytes > 0) {
-        let total = totals.entry((link.step, link.group.as_deref(), &link.kind, link.source, link.destination, &*link.flow.transport)).or_default();
+        let total = totals
+            .entry((link.step, link.group.as_deref(), &link.kind, link.source, link.destination, &*link.flow.transport))
+            .or_default();
         *total = (total.0.saturating_add(link.flow.bytes), total.1 + link.flow.us);
     }
     for ((step, group, kind, source, destination, transport), (bytes, us)) in totals {
@@ -57,7 +62,18 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
             Some(_) => (task.global_rank(group, destination), source, destination),
             None => (destination, None, None),
         };
-        rows.push(row![rank, step, group, kind, peer, transport, bytes, (us > 0.0).then_some(us), own_number, peer_number])?;
+        rows.push(row![
+            rank,
+            step,
+            group,
+            kind,
+            peer,
+            transport,
+            bytes,
+            (us > 0.0).then_some(us),
+            own_number,
+            peer_number
+        ])?;
     }
     Ok(())
 }
@@ -75,7 +91,10 @@ fn link_of(call: &Call, source: Option<i64>, destination: Option<i64>, flow: Flo
 /// Without a matrix, bytes and times are known but not the peers.
 fn from_calls(task: &Task) -> Result<Vec<Link>> {
     let calls = comm_ops::read_calls(task)?;
-    Ok(calls.iter().flat_map(|call| call.traffic.flows.iter().map(|flow| link_of(call, call.rank, None, flow.clone()))).collect())
+    Ok(calls
+        .iter()
+        .flat_map(|call| call.traffic.flows.iter().map(|flow| link_of(call, call.rank, None, flow.clone())))
+        .collect())
 }
 
 fn from_pieces(task: &Task) -> Result<Vec<Link>> {

@@ -32,12 +32,21 @@ pub static COMM_OPS: Table = table(
         Column::bigint("bytes", "`link_bytes`, or `payload_bytes` where no link was recorded."),
         Column::bigint("sequence", "The call's number in its group, as this rank counted."),
         Column::bigint("peer", "The global rank at the other end of a send or receive, where the files show it."),
-        Column::text("transport", "The transport that took longest: `HCCS`, `RDMA`, `PCIE`, `SIO`, or `SDMA` for an unnamed link in the host."),
+        Column::text(
+            "transport",
+            "The transport that took longest: `HCCS`, `RDMA`, `PCIE`, `SIO`, or `SDMA` for an unnamed link in the host.",
+        ),
         Column::bigint("link_bytes", "Bytes moved off the card. NULL if none were recorded, as at Level0."),
         Column::double("link_us", "Their transfer time, summed over links that may work in parallel."),
-        Column::double("transit_us", "The time that the call's main plane moved data; NULL where the profiler left it empty."),
+        Column::double(
+            "transit_us",
+            "The time that the call's main plane moved data; NULL where the profiler left it empty.",
+        ),
         Column::bigint("packets", "How many packets carried `link_bytes`."),
-        Column::bigint("unaligned_bytes", "Bytes in non-RDMA packets over 512 B that are no multiple of 512; NULL if sizes are too coarse to tell."),
+        Column::bigint(
+            "unaligned_bytes",
+            "Bytes in non-RDMA packets over 512 B that are no multiple of 512; NULL if sizes are too coarse to tell.",
+        ),
         Column::boolean("retry", "The call was retransmitted. Databases only."),
         Column::bigint("payload_bytes", "The call's element count times the element size. Databases only."),
     ],
@@ -101,7 +110,18 @@ fn read_packets(reading: &Reading, rows: &mut Rows) -> Result<()> {
         let (Some(rank), kind) = (task.rank_of(call.rank), CallName::parse(&call.name).kind()) else { continue };
         for packets in &call.traffic.packets {
             let (size, count, group) = (packets.bytes, packets.count, call.group.as_ref());
-            rows.push(row![rank, call.step, &call.name, &kind, group, &*packets.transport, size, count, size.checked_mul(count), packets.us])?;
+            rows.push(row![
+                rank,
+                call.step,
+                &call.name,
+                &kind,
+                group,
+                &*packets.transport,
+                size,
+                count,
+                size.checked_mul(count),
+                packets.us
+            ])?;
         }
     }
     Ok(())
@@ -110,7 +130,9 @@ fn read_packets(reading: &Reading, rows: &mut Rows) -> Result<()> {
 /// The calls of the selected steps.
 pub fn read_calls(task: &Task) -> Result<Vec<Call>> {
     let mut calls = match task.role()? {
-        role @ (Role::Communication | Role::ClusterCommunication) => task.json(role, |json| calls::from_json(json, role.is_cluster()))?,
+        role @ (Role::Communication | Role::ClusterCommunication) => {
+            task.json(role, |json| calls::from_json(json, role.is_cluster()))?
+        }
         Role::Kernels => from_kernel_csv(task)?,
         Role::MainDb => {
             let analysed = task.helper(Role::AnalysisDb, || calls::from_analysis(&task.database(Role::AnalysisDb)?))?;
@@ -162,7 +184,8 @@ fn from_main_database(task: &Task, analysed: Option<Vec<Call>>) -> Result<Vec<Ca
         None if calls.is_empty() => {}
         None => {
             let pieces = pieces::read(&database, &strings)?;
-            for (call, pieces) in calls.iter_mut().filter_map(|call| pieces.get(&call.id?).map(|pieces| (call, pieces))) {
+            for (call, pieces) in calls.iter_mut().filter_map(|call| pieces.get(&call.id?).map(|pieces| (call, pieces)))
+            {
                 let transfers = pieces::transfers(pieces, CallName::parse(&call.name).is_send_or_receive());
                 transfers.into_iter().for_each(|(_, flow)| call.traffic.add_transfer(flow));
             }
@@ -197,14 +220,18 @@ fn peers(task: &Task, calls: &[Call]) -> Result<Vec<Option<i64>>> {
         let name = CallName::parse(&call.name);
         if name.is_send_or_receive() || name.is("batchsendrecv") {
             let pair = task.group(call.group.as_deref()).filter(|group| group.listed && group.members.count() == 2);
-            peers[index] = pair.and_then(|pair| pair.members.iter().map(|(_, rank)| rank).find(|&rank| Some(rank) != task.rank));
+            peers[index] =
+                pair.and_then(|pair| pair.members.iter().map(|(_, rank)| rank).find(|&rank| Some(rank) != task.rank));
             open.extend((peers[index].is_none() && name.is_send_or_receive()).then_some(index));
         }
     }
-    let global = |call: &Call, peer| if task.rank.is_some() { task.global_rank(call.group.as_deref(), peer) } else { peer };
+    let global =
+        |call: &Call, peer| if task.rank.is_some() { task.global_rank(call.group.as_deref(), peer) } else { peer };
     if open.iter().any(|&index| calls[index].id.is_some()) {
         let of_call = task.helper(Role::MainDb, || peers_in_pieces(&task.database(Role::MainDb)?))?.unwrap_or_default();
-        open.iter().for_each(|&index| peers[index] = global(&calls[index], calls[index].id.and_then(|id| of_call.get(&id).copied()?)));
+        open.iter().for_each(|&index| {
+            peers[index] = global(&calls[index], calls[index].id.and_then(|id| of_call.get(&id).copied()?))
+        });
         open.retain(|&index| peers[index].is_none());
     }
     if !open.is_empty() {
@@ -220,7 +247,9 @@ fn peers_in_pieces(database: &Database) -> Result<HashMap<i64, Option<i64>>> {
     let mut of_call = HashMap::default();
     database.scan("COMMUNICATION_TASK_INFO", &["opId", "?srcRank", "?dstRank"], "", |row| {
         let source = row.integer(1)?;
-        if let Some((call, peer)) = row.integer(0)?.zip(row.integer(2)?.and_then(names::valid_id).filter(|&peer| Some(peer) != source)) {
+        if let Some((call, peer)) =
+            row.integer(0)?.zip(row.integer(2)?.and_then(names::valid_id).filter(|&peer| Some(peer) != source))
+        {
             agree(of_call.entry(call).or_insert(Some(peer)), Some(peer));
         }
         Ok(())
@@ -235,7 +264,13 @@ fn agree(known: &mut Option<i64>, new: Option<i64>) {
 fn read_matrix(task: &Task) -> Result<Vec<Link>> {
     let roles = [Role::Matrix, Role::ClusterMatrix, Role::AnalysisDb, Role::ClusterDb];
     let Some(role) = roles.into_iter().find(|&role| task.has(role)) else { return Ok(Vec::new()) };
-    let read = || if role.is_database() { links::from_analysis(&task.database(role)?) } else { task.json(role, links::from_json).map(Some) };
+    let read = || {
+        if role.is_database() {
+            links::from_analysis(&task.database(role)?)
+        } else {
+            task.json(role, links::from_json).map(Some)
+        }
+    };
     Ok(task.helper(role, read)?.flatten().unwrap_or_default())
 }
 
@@ -257,7 +292,9 @@ impl<'a> Ends<'a> {
 
     /// Only one end records a transfer, so the matrix says nothing of a call that has no traffic of its own.
     fn of(&self, call: &Call) -> Option<i64> {
-        let find = |what: &str, transport: &str| self.0.get(&(call.rank, call.step, call.group.as_deref(), what, transport)).copied().flatten();
+        let find = |what: &str, transport: &str| {
+            self.0.get(&(call.rank, call.step, call.group.as_deref(), what, transport)).copied().flatten()
+        };
         find(&call.name, "").or_else(|| find(&CallName::parse(&call.name).kind(), &call.traffic.slowest()?.transport))
     }
 }

@@ -20,7 +20,10 @@ pub static COMM_WAITS: Table = table(
         STEP,
         CALL_NAME,
         GROUP_ID,
-        Column::bigint("peer", "The global rank waited for; NULL for a wait within the card, or a member that cannot be named."),
+        Column::bigint(
+            "peer",
+            "The global rank waited for; NULL for a wait within the card, or a member that cannot be named.",
+        ),
         START,
         END,
         Column::double("duration_us", "How long the wait lasted."),
@@ -37,9 +40,13 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     if pieces.is_empty() {
         return Ok(());
     }
-    for call in device::calls_in_steps(&database, &strings, task.plan.device)?.iter().filter(|call| task.has_step(call.step)) {
+    for call in
+        device::calls_in_steps(&database, &strings, task.plan.device)?.iter().filter(|call| task.has_step(call.step))
+    {
         let group = call.group.as_deref();
-        for wait in call.id.and_then(|id| pieces.get(&id)).into_iter().flatten().filter(|piece| piece.action == Action::Wait) {
+        for wait in
+            call.id.and_then(|id| pieces.get(&id)).into_iter().flatten().filter(|piece| piece.action == Action::Wait)
+        {
             let (peer, us) = (task.global_rank(group, wait.peer), device::microseconds(wait.start_ns, wait.end_ns));
             rows.push(row![task.rank, call.step, &call.name, group, peer, wait.start_ns, wait.end_ns, us, wait.peer])?;
         }

@@ -19,7 +19,8 @@ const TOTAL: Spellings = &["Host Total Duration(us)"];
 const OWN: Spellings = &["Host Self Duration(us)"];
 pub const OPERATOR_HEADER: &[Spellings] = &[OPERATOR, TOTAL, OWN];
 
-pub const LEVEL: Column = Column::text("level", "`acl`, `node`, `runtime`, `model`, or `communication` (which older files call `hccl`).");
+pub const LEVEL: Column =
+    Column::text("level", "`acl`, `node`, `runtime`, `model`, or `communication` (which older files call `hccl`).");
 pub const API_NAME: Column = Column::text("api_name", "The API, such as `launch` or `aclrtSynchronizeStream`.");
 const THREAD: Column = Column::bigint("thread", "The host thread's id.");
 
@@ -42,7 +43,8 @@ pub static FRAMEWORK_OPS: Table = table(
         START,
         END,
         Column::double("duration_us", "Time on the host, with the ops inside it.").spelled(TOTAL),
-        Column::double("self_us", "That time less the rows of the same kind inside it. Only this may be summed.").spelled(OWN),
+        Column::double("self_us", "That time less the rows of the same kind inside it. Only this may be summed.")
+            .spelled(OWN),
     ],
     read_framework_ops,
 );
@@ -86,7 +88,11 @@ fn api_type(id: Option<i64>) -> Option<&'static str> {
 }
 
 /// Calls `each` with the level, name and span of every API call that `clause` admits.
-pub fn scan_api_calls(database: &Database, clause: &str, mut each: impl FnMut(Option<&str>, Option<&str>, Span) -> Result<()>) -> Result<()> {
+pub fn scan_api_calls(
+    database: &Database,
+    clause: &str,
+    mut each: impl FnMut(Option<&str>, Option<&str>, Span) -> Result<()>,
+) -> Result<()> {
     let (strings, levels) = (device::strings(database)?, database.names("ENUM_API_TYPE", "name")?);
     database.scan("CANN_API", &[&SPAN[..], &["type", "name"]].concat(), clause, |row| {
         let (Some(span), level) = (Span::read(row)?, row.integer(3)?) else { return Ok(()) };
@@ -109,7 +115,16 @@ fn read_api_calls(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let database = task.database(Role::MainDb)?;
     let steps = HostSteps::read(&database)?;
     scan_api_calls(&database, &of_selected_steps(&task, &steps), |level, name, Span { start_ns, end_ns, thread }| {
-        rows.push(row![task.rank, steps.at(start_ns), level, name, thread, start_ns, end_ns, device::microseconds(start_ns, end_ns)])
+        rows.push(row![
+            task.rank,
+            steps.at(start_ns),
+            level,
+            name,
+            thread,
+            start_ns,
+            end_ns,
+            device::microseconds(start_ns, end_ns)
+        ])
     })
 }
 
@@ -125,7 +140,17 @@ fn read_framework_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
         let [name, total, own] = [OPERATOR, TOTAL, OWN].map(|names| csv.header().find(names));
         csv.scan(&[name, total, own], |record| {
             let (none, name) = (None::<i64>, record.text(name));
-            rows.push(row![task.rank, none, name.as_deref(), "op", none, none, none, record.double(total)?, record.double(own)?])
+            rows.push(row![
+                task.rank,
+                none,
+                name.as_deref(),
+                "op",
+                none,
+                none,
+                none,
+                record.double(total)?,
+                record.double(own)?
+            ])
         })
     })?;
     Ok(())
@@ -146,8 +171,14 @@ fn framework_ops_in(database: &Database, task: &Task, rows: &mut Rows) -> Result
         database.scan(table, &[&SPAN[..], &["?name|message", "?type"]].concat(), &clause, |row| {
             let name = if usual_kind == "gc" { Some("gc") } else { strings.get(row.integer(3)?) };
             // The step's own marker is no op, and the CSV has no row for it.
-            if let Some(span) = Span::read(row)?.filter(|_| !name.is_some_and(|name| name.starts_with("ProfilerStep#"))) {
-                events.push(Event { kind: api_type(row.integer(4)?).unwrap_or(usual_kind), name, span, own_ns: span.length_ns() });
+            if let Some(span) = Span::read(row)?.filter(|_| !name.is_some_and(|name| name.starts_with("ProfilerStep#")))
+            {
+                events.push(Event {
+                    kind: api_type(row.integer(4)?).unwrap_or(usual_kind),
+                    name,
+                    span,
+                    own_ns: span.length_ns(),
+                });
             }
             Ok(())
         })?;
@@ -162,7 +193,9 @@ fn framework_ops_in(database: &Database, task: &Task, rows: &mut Rows) -> Result
 
 /// Takes from each event the time of those directly inside it, of its own kind and thread.
 fn subtract_nested(events: &mut [Event]) {
-    events.sort_by_key(|event| (event.kind, event.span.thread, event.span.start_ns, std::cmp::Reverse(event.span.end_ns)));
+    events.sort_by_key(|event| {
+        (event.kind, event.span.thread, event.span.start_ns, std::cmp::Reverse(event.span.end_ns))
+    });
     for track in events.chunk_by_mut(|a, b| (a.kind, a.span.thread) == (b.kind, b.span.thread)) {
         let mut open: Vec<usize> = Vec::new();
         for index in 0..track.len() {

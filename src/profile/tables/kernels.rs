@@ -37,7 +37,8 @@ pub static KERNELS: Table = table(
         START.spelled(kernel_csv::START),
         END,
         Column::double("duration_us", "Time on the card.").spelled(kernel_csv::DURATION),
-        Column::text("input_shapes", "Such as `32,3;64`, with `;` between tensors; NULL at Level0.").spelled(&["Input Shapes"]),
+        Column::text("input_shapes", "Such as `32,3;64`, with `;` between tensors; NULL at Level0.")
+            .spelled(&["Input Shapes"]),
         Column::text("output_shapes", "Likewise.").spelled(&["Output Shapes"]),
         Column::text("input_types", "The inputs' data types, with `;` between them.").spelled(&["Input Data Types"]),
         Column::bigint("stream", "The stream that it ran on.").spelled(&["Stream ID"]),
@@ -78,7 +79,12 @@ const FIRST_COUNTER: usize = 14;
 pub static CORE_FREQUENCY: Table = table(
     "core_frequency",
     "One row for each sample of a card's core clock. Databases only.",
-    &[RANK, DEVICE, Column::bigint("timestamp_ns", "When it was sampled."), Column::double("mhz", "The clock rate. A drop suggests throttling.")],
+    &[
+        RANK,
+        DEVICE,
+        Column::bigint("timestamp_ns", "When it was sampled."),
+        Column::double("mhz", "The clock rate. A drop suggests throttling."),
+    ],
     read_frequency,
 );
 
@@ -137,7 +143,9 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, kernels: &mut u64) -> Result
                 Decode::Rank => rows.set(index, task.rank),
                 Decode::OpType => rows.set(index, columns.op_type(record).as_deref()),
                 Decode::Start => rows.set(index, record.instant_ns(cell)?),
-                Decode::End => rows.set(index, end_ns(record.instant_ns(columns.start)?, record.double(columns.duration)?)),
+                Decode::End => {
+                    rows.set(index, end_ns(record.instant_ns(columns.start)?, record.double(columns.duration)?))
+                }
                 Decode::Shapes => rows.set(index, record.unquoted(cell).as_deref()),
                 Decode::As(Type::Bigint) => rows.set(index, record.integer(cell)?.filter(|&id| id != NO_ID)),
                 Decode::As(Type::Double) => rows.set(index, record.double(cell)?),
@@ -199,7 +207,9 @@ fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<Ha
     let mut column_of = HashMap::default();
     database.scan("TASK_PMU_INFO", &["globalTaskId", "name", "value"], "", |row| {
         let id = row.integer(1)?;
-        let find = || wanted.iter().copied().find(|&index| KERNELS.columns[index].spellings.last().copied() == strings.get(id));
+        let find = || {
+            wanted.iter().copied().find(|&index| KERNELS.columns[index].spellings.last().copied() == strings.get(id))
+        };
         if let Some(index) = *column_of.entry(id).or_insert_with(find)
             && let Some((task, value)) = row.integer(0)?.zip(row.double(2)?)
         {

@@ -33,8 +33,11 @@ pub static MEMORY_USAGE: Table = table(
     &[
         RANK,
         DEVICE,
-        Column::text("component", "`PTA` (PyTorch's allocator), `GE` (the graph engine), or `APP` (the whole process, which includes them).")
-            .spelled(COMPONENT),
+        Column::text(
+            "component",
+            "`PTA` (PyTorch's allocator), `GE` (the graph engine), or `APP` (the whole process, which includes them).",
+        )
+        .spelled(COMPONENT),
         Column::bigint("timestamp_ns", "When it was sampled.").spelled(TIMESTAMP),
         Column::bigint("allocated_bytes", "In use by tensors; NULL for `APP`.").spelled(ALLOCATED),
         Column::bigint("reserved_bytes", "Taken from the card.").spelled(RESERVED),
@@ -68,7 +71,10 @@ struct Sizes {
 impl Sizes {
     fn find(header: &Header, spellings: Spellings) -> Self {
         let found = spellings.iter().find_map(|spelling| Some((header.find(&[spelling])?, spelling.ends_with("(KB)"))));
-        Sizes { column: found.map(|(column, _)| column), unit: if matches!(found, Some((_, true))) { 1024.0 } else { 1024.0 * 1024.0 } }
+        Sizes {
+            column: found.map(|(column, _)| column),
+            unit: if matches!(found, Some((_, true))) { 1024.0 } else { 1024.0 * 1024.0 },
+        }
     }
 
     fn read(self, record: &Record) -> Result<Option<i64>> {
@@ -95,7 +101,15 @@ fn read_usage(reading: &Reading, rows: &mut Rows) -> Result<()> {
                 return Ok(());
             }
             let sizes = [allocated.read(record)?, reserved.read(record)?, active.read(record)?];
-            rows.push(row![task.rank, card, component.as_deref(), record.instant_ns(time)?, sizes[0], sizes[1], sizes[2]])
+            rows.push(row![
+                task.rank,
+                card,
+                component.as_deref(),
+                record.instant_ns(time)?,
+                sizes[0],
+                sizes[1],
+                sizes[2]
+            ])
         })
     })?;
     Ok(())
@@ -114,7 +128,15 @@ fn usage_in_database(task: &Task, rows: &mut Rows) -> Result<()> {
     ];
     database.scan("MEMORY_RECORD", &columns, &clause, |row| match strings.of(row, 1)? {
         component if is_sum(component) => Ok(()),
-        component => rows.push(row![task.rank, row.integer(0)?, component, row.integer(2)?, row.integer(3)?, row.integer(4)?, row.integer(5)?]),
+        component => rows.push(row![
+            task.rank,
+            row.integer(0)?,
+            component,
+            row.integer(2)?,
+            row.integer(3)?,
+            row.integer(4)?,
+            row.integer(5)?
+        ]),
     })?;
     database.scan("NPU_MEM", &["?deviceId", "type", "timestampNs", "?ddr", "?hbm"], &clause, |row| {
         if strings.of(row, 1)? != Some("app") {
@@ -130,7 +152,8 @@ fn read_allocations(reading: &Reading, rows: &mut Rows) -> Result<()> {
     if task.role()? == Role::MainDb {
         let database = task.database(Role::MainDb)?;
         let strings = device::strings(&database)?;
-        let columns = ["?deviceId|device_id", "name", "size", "allocationTime|allocation_time", "?releaseTime|release_time"];
+        let columns =
+            ["?deviceId|device_id", "name", "size", "allocationTime|allocation_time", "?releaseTime|release_time"];
         return database.scan("OP_MEMORY", &columns, &device::of_device(task.plan.device), |row| {
             let (start, end) = (row.integer(3)?, row.integer(4)?);
             let lifetime = start.zip(end).map(|(start, end)| device::microseconds(start, end));
@@ -138,7 +161,8 @@ fn read_allocations(reading: &Reading, rows: &mut Rows) -> Result<()> {
         });
     }
     task.csv(Role::OperatorMemory, ALLOCATION_HEADER, |csv| {
-        let [card, name, start, end, lifetime] = [DEVICE_LABEL, NAME, ALLOCATION, RELEASE, LIFETIME].map(|names| csv.header().find(names));
+        let [card, name, start, end, lifetime] =
+            [DEVICE_LABEL, NAME, ALLOCATION, RELEASE, LIFETIME].map(|names| csv.header().find(names));
         let size = Sizes::find(csv.header(), SIZE);
         csv.scan(&[card, name, start, end, lifetime, size.column], |record| {
             let (card, name) = (record.text(card).and_then(|label| names::device(&label)), record.text(name));

@@ -40,10 +40,14 @@ const STEP: Column = Column::bigint("step", "Training step; NULL if the job mark
 const DEVICE: Column = Column::bigint("device", "The card's index on its host. It is not the rank.");
 const GROUP_ID: Column = Column::text("group_id", "The communication group's hash; see `comm_groups`.");
 const CALL_NAME: Column = Column::text("name", "The call's name, such as `hcom_allReduce__586_2_1`.");
-const KIND: Column = Column::text("kind", "The kind of call in lower case: `allreduce`, `reducescatter`, `send`, `batchsendrecv` and so on.");
+const KIND: Column = Column::text(
+    "kind",
+    "The kind of call in lower case: `allreduce`, `reducescatter`, `send`, `batchsendrecv` and so on.",
+);
 const START: Column = Column::bigint("start_ns", "Start, in nanoseconds since 1970 on the rank's own clock.");
 const END: Column = Column::bigint("end_ns", "End, on the same clock.");
-const PEER_GROUP_RANK: Column = Column::bigint("peer_group_rank", "The peer's number in the group, as the file gives it.");
+const PEER_GROUP_RANK: Column =
+    Column::bigint("peer_group_rank", "The peer's number in the group, as the file gives it.");
 
 fn end_ns(start_ns: Option<i64>, duration_us: Option<f64>) -> Option<i64> {
     start_ns?.checked_add(crate::format::number::nanoseconds(duration_us?)?)

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{DEVICE, RANK, table};
 use crate::format::csv::Csv;
 use crate::profile::discovery::{Capture, Layout};
-use crate::profile::files::metadata::{self, Info, Metadata};
 use crate::profile::files::kernel_csv;
+use crate::profile::files::metadata::{self, Info, Metadata};
 use crate::profile::job::Job;
 use crate::profile::role::Role;
 use crate::profile::task::{Plan, Task, survive};
@@ -28,7 +28,10 @@ pub static RANKS: Table = table(
         DEVICE,
         Column::bigint("stage", "Pipeline stage, from the metadata or a cluster summary; else NULL."),
         Column::bigint("level", "Profiler level: 0, 1 or 2."),
-        Column::text("source", "`text`, `db`, `msprof`, `cluster`, or `unparsed` where the profiler's output is empty."),
+        Column::text(
+            "source",
+            "`text`, `db`, `msprof`, `cluster`, or `unparsed` where the profiler's output is empty.",
+        ),
         Column::text("path", "The capture's folder or file."),
         Column::text("host_name", "The host's name, which need not be unique."),
         Column::bigint("world_size", "How many ranks the job had, captured or not, if the metadata says."),
@@ -72,7 +75,8 @@ pub fn parts(job: &Job, selection: &Selection) -> Result<Vec<Part>> {
         parts.push(plan::part(capture, &roles, facts(rank, source, capture))?);
     }
     if let Some(files) = &job.summary_files {
-        for &rank in summary.uncaptured.iter().filter(|&&rank| selection.has_rank(rank) && job.capture(rank).is_none()) {
+        for &rank in summary.uncaptured.iter().filter(|&&rank| selection.has_rank(rank) && job.capture(rank).is_none())
+        {
             parts.push(Part { rank: Some(rank), ..plan::part(files, &[], facts(rank, "cluster", files))? });
         }
     }
@@ -88,10 +92,14 @@ struct Stages {
 
 impl Stages {
     fn new(metadata: &[Metadata], summarised: &[Vec<i64>]) -> Self {
-        let pipelines = metadata.iter().flat_map(|rank| &rank.groups).filter(|group| group.role.as_deref() == Some("pp"));
+        let pipelines =
+            metadata.iter().flat_map(|rank| &rank.groups).filter(|group| group.role.as_deref() == Some("pp"));
         Stages {
             listed: pipelines.flat_map(|group| group.members.iter()).map(|(stage, rank)| (rank, stage)).collect(),
-            summarised: (0..).zip(summarised).flat_map(|(stage, ranks)| ranks.iter().map(move |&rank| (rank, stage))).collect(),
+            summarised: (0..)
+                .zip(summarised)
+                .flat_map(|(stage, ranks)| ranks.iter().map(move |&rank| (rank, stage)))
+                .collect(),
             world_size: metadata.iter().find_map(Metadata::world_size),
             pipeline_size: metadata.iter().find_map(|rank| rank.pipeline_size),
         }
@@ -101,7 +109,9 @@ impl Stages {
         // Megatron numbers ranks with the pipeline as the slowest dimension.
         let by_sizes = || match (self.pipeline_size?, self.world_size) {
             (1, _) => Some(0),
-            (stages, world) => world.filter(|world| world % stages == 0 && rank < *world).map(|world| rank / (world / stages)),
+            (stages, world) => {
+                world.filter(|world| world % stages == 0 && rank < *world).map(|world| rank / (world / stages))
+            }
         };
         self.listed.get(&rank).copied().or_else(by_sizes).or_else(|| self.summarised.get(&rank).copied())
     }
@@ -118,7 +128,8 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let read_card = || metadata::card(&task.database(Role::MainDb)?, task.plan.device);
     let card = if wants_card { task.helper(Role::MainDb, read_card)?.unwrap_or_default() } else { Default::default() };
 
-    let mut device = card.device.or(task.plan.device).or(task.files(Role::DeviceInfo).find_map(metadata::device_of_info));
+    let mut device =
+        card.device.or(task.plan.device).or(task.files(Role::DeviceInfo).find_map(metadata::device_of_info));
     for role in [Role::StepTrace, Role::MemoryRecord] {
         if device.is_none() && wants(&["device"]) && task.has(role) {
             // The table that the file belongs to reports its damage.
@@ -133,7 +144,9 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
 
 fn first_device(task: &Task, role: Role) -> Result<Option<i64>> {
     const FIRST_ROWS_BYTES: u64 = 1024;
-    let Some(csv) = Csv::open_range(task.reading.input, task.file(role)?, &[], 0..FIRST_ROWS_BYTES)? else { return Ok(None) };
+    let Some(csv) = Csv::open_range(task.reading.input, task.file(role)?, &[], 0..FIRST_ROWS_BYTES)? else {
+        return Ok(None);
+    };
     let column = csv.header().find(&[kernel_csv::DEVICE, super::memory::DEVICE_LABEL].concat());
     let mut device = None;
     csv.scan(&[column], |record| {

@@ -88,7 +88,10 @@ impl Totals {
     }
 
     fn all(&self) -> impl Iterator<Item = ([Option<&str>; 2], &Figures)> {
-        let pairs = self.0.iter().flat_map(|(first, inner)| inner.iter().map(move |(second, figures)| ([first, second], figures)));
+        let pairs = self
+            .0
+            .iter()
+            .flat_map(|(first, inner)| inner.iter().map(move |(second, figures)| ([first, second], figures)));
         pairs.map(|(keys, figures)| (keys.map(|key| Some(key.as_str()).filter(|key| !key.is_empty())), figures))
     }
 
@@ -113,7 +116,11 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
         Role::Kernels => {
             let coverage = kernel_csv::scan(&task, |columns, record, is_call| {
                 if !is_call && let Some(us) = record.double(columns.duration)? {
-                    totals.add(columns.op_type(record).as_deref(), record.text(columns.core).as_deref(), Figures::of_one(us));
+                    totals.add(
+                        columns.op_type(record).as_deref(),
+                        record.text(columns.core).as_deref(),
+                        Figures::of_one(us),
+                    );
                 }
                 Ok(())
             })?;
@@ -146,7 +153,9 @@ fn read_apis(reading: &Reading, rows: &mut Rows) -> Result<()> {
 
 /// How many kernels the task's `op_statistic.csv` counts.
 pub fn kernel_count(task: &Task) -> Result<u64> {
-    Ok(from_csv(task, Role::OpStatistic)?.all().fold(0, |sum, (_, figures)| sum.saturating_add(figures.count.max(0) as u64)))
+    Ok(from_csv(task, Role::OpStatistic)?
+        .all()
+        .fold(0, |sum, (_, figures)| sum.saturating_add(figures.count.max(0) as u64)))
 }
 
 fn from_csv(task: &Task, role: Role) -> Result<Totals> {
@@ -157,10 +166,12 @@ fn from_csv(task: &Task, role: Role) -> Result<Totals> {
     let scanned = task.csv(role, header, |csv| {
         let columns: [_; 7] = std::array::from_fn(|index| csv.header().find(table.columns[index + 1].spellings));
         let [first, second, count, total, min, mean, max] = columns;
-        let [ratio, card] = [&["Ratio(%)"], kernel_csv::DEVICE].map(|names| csv.header().find(names).filter(|_| is_ops));
+        let [ratio, card] =
+            [&["Ratio(%)"], kernel_csv::DEVICE].map(|names| csv.header().find(names).filter(|_| is_ops));
         csv.scan(&[&columns[..], &[ratio, card]].concat(), |record| {
             let (first, second) = (record.text(first), record.text(second));
-            let is_added_sum = second.is_none() && first.as_deref().is_none_or(|key| ["total", "sum", "合计", "总计"].contains(&&*key.to_lowercase()));
+            let is_added_sum = second.is_none()
+                && first.as_deref().is_none_or(|key| ["total", "sum", "合计", "总计"].contains(&&*key.to_lowercase()));
             if is_added_sum || task.plan.device.is_some() && !task.has_device(record.integer(card)?) {
                 return Ok(());
             }
@@ -189,6 +200,7 @@ fn from_csv(task: &Task, role: Role) -> Result<Totals> {
 /// The sum of the rows' percentages, if these are true shares of one whole and fall short of it.
 fn partial_share(shares: &[(f64, f64)]) -> Option<f64> {
     let (time, percent) = shares.iter().fold((0.0, 0.0), |sum, share| (sum.0 + share.0, sum.1 + share.1));
-    let are_shares = shares.iter().all(|(row_time, row_percent)| (row_time / time * percent - row_percent).abs() < 0.02);
+    let are_shares =
+        shares.iter().all(|(row_time, row_percent)| (row_time / time * percent - row_percent).abs() < 0.02);
     (shares.len() > 1 && are_shares && percent > 1.5 && percent < 99.0).then_some(percent)
 }

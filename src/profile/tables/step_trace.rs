@@ -23,13 +23,19 @@ pub static STEP_TRACE: Table = table(
         STEP,
         Column::double("total_us", "The card's step: computing + not overlapped + free."),
         Column::double("computing_us", "Time in which a compute kernel ran.").spelled(&["Computing"]),
-        Column::double("communication_us", "Time in which a communication call ran, waiting for peers included.").spelled(&["Communication"]),
-        Column::double("communication_not_overlapped_us", "The part of that with no kernel running.").spelled(&["Communication(Not Overlapped)"]),
+        Column::double("communication_us", "Time in which a communication call ran, waiting for peers included.")
+            .spelled(&["Communication"]),
+        Column::double("communication_not_overlapped_us", "The part of that with no kernel running.")
+            .spelled(&["Communication(Not Overlapped)"]),
         Column::double("overlapped_us", "The part with a kernel running.").spelled(&["Overlapped"]),
         Column::double("free_us", "Gaps between the step's first and last work on the card.").spelled(&["Free"]),
-        Column::double("bubble_us", "Time in `receive` calls. `batchsendrecv` does not count, so 0 proves nothing.").spelled(&["Bubble"]),
-        Column::double("preparing_us", "From the host's start of the step to the card's first work. Not part of `total_us`; NULL in old captures.")
-            .spelled(&["Preparing"]),
+        Column::double("bubble_us", "Time in `receive` calls. `batchsendrecv` does not count, so 0 proves nothing.")
+            .spelled(&["Bubble"]),
+        Column::double(
+            "preparing_us",
+            "From the host's start of the step to the card's first work. Not part of `total_us`; NULL in old captures.",
+        )
+        .spelled(&["Preparing"]),
     ],
     read,
 );
@@ -47,7 +53,18 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     };
     for ((rank, step), time) in one_for_each_step(&task, times)? {
         let [computing, communication, not_overlapped, overlapped, free, bubble, preparing] = time.figures;
-        rows.push(row![rank, step, time.total(), computing, communication, not_overlapped, overlapped, free, bubble, preparing])?;
+        rows.push(row![
+            rank,
+            step,
+            time.total(),
+            computing,
+            communication,
+            not_overlapped,
+            overlapped,
+            free,
+            bubble,
+            preparing
+        ])?;
     }
     Ok(())
 }
@@ -56,7 +73,10 @@ fn from_csv(task: &Task, role: Role) -> Result<Vec<StepTime>> {
     let mut times = StepTimes::default();
     let header = if role == Role::ClusterSteps { file::CLUSTER_HEADER } else { file::HEADER };
     if task.csv(role, header, |csv| times.add_csv(csv))?.unterminated {
-        task.note(task.file(role)?, "the last row has no line end; if the file was cut there, its last figure is too small");
+        task.note(
+            task.file(role)?,
+            "the last row has no line end; if the file was cut there, its last figure is too small",
+        );
     }
     Ok(times.rows)
 }
@@ -66,7 +86,8 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<StepTime>> {
     let coverage = kernel_csv::scan(task, |columns, record, is_call| {
         let start = record.instant_ns(columns.start)?;
         let span = start.zip(end_ns(start, record.double(columns.duration)?));
-        let (start, end) = span.context("its start or duration is missing, or was rounded by a spreadsheet, so no step time follows")?;
+        let (start, end) =
+            span.context("its start or duration is missing, or was rounded by a spreadsheet, so no step time follows")?;
         let name = record.text(columns.name).unwrap_or_default();
         timeline.add(record.integer(columns.step)?, start, end, is_call.then_some(&name));
         Ok(())
@@ -96,13 +117,20 @@ fn one_for_each_step(task: &Task, times: Vec<StepTime>) -> Result<BTreeMap<(i64,
     let busiest = computing.iter().max_by(|a, b| a.1.total_cmp(b.1)).and_then(|(device, _)| *device);
     let device = task.plan.device.or(busiest).filter(|_| computing.len() > 1 && task.rank.is_some());
     if let (Some(device), None) = (device, task.plan.device) {
-        task.note(task.file(task.role()?)?, &format!("it holds {} cards; step_trace has the busiest, device {device}", computing.len()));
+        task.note(
+            task.file(task.role()?)?,
+            &format!("it holds {} cards; step_trace has the busiest, device {device}", computing.len()),
+        );
     }
     let mut by_step = BTreeMap::new();
     for time in times.into_iter().filter(|time| device.is_none() || time.device == device) {
         let Some(rank) = task.rank_of(time.rank) else { continue };
         let label = || time.step.map_or("the unmarked step".to_owned(), |step| format!("step {step}"));
-        ensure!(*by_step.entry((rank, time.step)).or_insert(time.clone()) == time, "{} of rank {rank} has two different rows", label());
+        ensure!(
+            *by_step.entry((rank, time.step)).or_insert(time.clone()) == time,
+            "{} of rank {rank} has two different rows",
+            label()
+        );
     }
     Ok(by_step)
 }
