@@ -1,10 +1,16 @@
 //! The SQL functions of ascq: the algorithms that SQL cannot say well. Thresholds come in as arguments.
 
+mod blame;
+mod classify;
+mod components;
 pub mod expert;
 mod fail_with;
 mod function;
 mod group_hash;
+mod matcher;
+mod reference;
 mod text;
+mod timeline;
 mod types;
 
 use datafusion::common::Result;
@@ -20,7 +26,16 @@ pub static FUNCTIONS: &[&Function] = &[
     &expert::PLAN_DISPATCH,
     &expert::PLAN_SLOT_LOADS,
     &fail_with::FAIL_WITH,
+    &classify::CLASSIFY_BOTTLENECK,
+    &matcher::MATCH_CALLS,
+    &timeline::CALL_TIMING,
+    &timeline::LATE_BY_OWN_DOING,
+    &timeline::REPLAY,
+    &blame::IS_PERSISTENT,
+    &reference::FASTER_HALF_MEDIAN,
+    &components::COMPONENT,
     &group_hash::GROUP_HASH,
+    &text::LOCALIZED,
     &text::FILL,
     &text::RANK_LIST,
 ];

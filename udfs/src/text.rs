@@ -19,6 +19,22 @@ pub static FILL: Function = Function {
     body: Body::Scalar(|args| Ok(Arc::new((0..args.rows()).map(|row| fill(args, row)).collect::<StringViewArray>()))),
 };
 
+pub static LOCALIZED: Function = Function {
+    name: "localized",
+    about: "The English or the Chinese text, as `$lang` asks.",
+    args: &[
+        ("lang", Type::Text, "`en` or `zh`."),
+        ("english", Type::Text, "The default."),
+        ("chinese", Type::Text, "For `zh`."),
+    ],
+    returns: Type::Text,
+    example: "SELECT localized('zh', 'slow card', '慢卡')",
+    body: Body::Scalar(|args| {
+        let text = |row| at(args.text(if at(args.text(0), row) == Some("zh") { 2 } else { 1 }), row);
+        Ok(Arc::new((0..args.rows()).map(text).collect::<StringViewArray>()))
+    }),
+};
+
 pub static RANK_LIST: Function = Function {
     name: "rank_list",
     about: "Ranks or steps as text, with runs folded as `--ranks` takes them. Past 12 items it ends in `...`.",

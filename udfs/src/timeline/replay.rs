@@ -1,0 +1,112 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use datafusion::arrow::array::{ArrayRef, Float64Array, StringViewArray};
+use datafusion::common::Result;
+use foldhash::HashMap;
+
+use super::{END, MATCH_ID, RANK, START, Timeline};
+use crate::{Args, Body, Function, Type, at, struct_of};
+
+const SAVING: &[(&str, Type)] = &[("fix", Type::Text), ("saved_us", Type::Double), ("saved_alone_us", Type::Double)];
+
+pub static REPLAY: Function = Function {
+    name: "replay",
+    about: "What each fix would save of the whole run, by replaying its calls. \
+        A call ends when its last member has arrived and its transfer is done, and a rank reaches its next call after its own work. \
+        Faults hide each other, so `saved_us` is with all other fixes already made; `saved_alone_us` is with none of them.",
+    args: &[
+        MATCH_ID,
+        RANK,
+        START,
+        END,
+        ("work_fix", Type::Text, "The name of the fix that shortens the rank's own work before this call, or NULL."),
+        ("work_saved_us", Type::Double, "By how much."),
+        ("transfer_fix", Type::Text, "The name of the fix that shortens this call's transfer, or NULL."),
+        ("transfer_saved_us", Type::Double, "By how much; the largest among the members counts."),
+    ],
+    returns: Type::List(&Type::Struct(SAVING)),
+    example: "SELECT replay(1, rank, start_ns, 9000, fix, 10, NULL, NULL)\n\
+        FROM (VALUES (0, 1000, NULL), (1, 8000, 'rank 1')) AS calls(rank, start_ns, fix)",
+    body: Body::Aggregate(replay),
+};
+
+const WORK: usize = 4;
+const TRANSFER: usize = 6;
+
+fn replay(args: &Args) -> Result<ArrayRef> {
+    let fixes: BTreeSet<&str> = args.text(WORK).iter().chain(args.text(TRANSFER)).flatten().collect();
+    let timeline = Timeline::new(args);
+    let order = timeline.causal_order();
+    let ends = final_ends(&timeline);
+    let saved = |is_made: &dyn Fn(&str) -> bool| saved_us(args, &timeline, &order, &ends, is_made);
+    let all = saved(&|_| true);
+    let (last, alone): (Vec<_>, Vec<_>) = match fixes.len() {
+        1 => (vec![all], vec![all]),
+        _ => fixes.iter().map(|&fix| (all - saved(&|other| other != fix), saved(&|other| other == fix))).unzip(),
+    };
+    let names = Arc::new(StringViewArray::from_iter_values(fixes));
+    struct_of(SAVING, vec![names, Arc::new(Float64Array::from(last)), Arc::new(Float64Array::from(alone))])
+}
+
+/// Works out how much earlier each call would end, and so the run.
+fn saved_us(
+    args: &Args,
+    timeline: &Timeline,
+    order: &[usize],
+    ends: &[(usize, f64)],
+    is_made: &dyn Fn(&str) -> bool,
+) -> f64 {
+    let saving = |arg: usize, call: usize| {
+        let row = timeline.calls[call].row;
+        at(args.text(arg), row)
+            .filter(|fix| is_made(fix))
+            .and_then(|_| at(args.double(arg + 1), row))
+            .unwrap_or_default()
+    };
+    let mut earlier: Vec<Option<f64>> = vec![None; timeline.matches.len()];
+    for &place in order {
+        let members = &timeline.matches[place].members;
+        let arrival = |&call: &usize| {
+            let mut before = std::iter::successors(timeline.previous(call), |&call| timeline.previous(call));
+            let inherited = before.find_map(|previous| earlier[timeline.calls[previous].matched]).unwrap_or_default();
+            inherited + saving(WORK, call) + timeline.wait_ns(call) as f64 / 1e3
+        };
+        let transfer = members.iter().map(|&call| saving(TRANSFER, call)).fold(0.0, f64::max);
+        earlier[place] = Some(members.iter().map(arrival).fold(f64::INFINITY, f64::min) + transfer);
+    }
+    let new_end = |&(place, end_us): &(usize, f64)| end_us - earlier[place].unwrap_or_default();
+    -ends.iter().map(new_end).reduce(f64::max).unwrap_or_default()
+}
+
+/// Each rank's last match, and when it ends, counted from the end of the run. Matched calls end together, which relates the clocks.
+fn final_ends(timeline: &Timeline) -> Vec<(usize, f64)> {
+    let calls = &timeline.calls;
+    let mut offsets: HashMap<i64, i64> = HashMap::default();
+    let mut seen = vec![false; timeline.matches.len()];
+    let mut ends = Vec::new();
+    for first in (0..calls.len()).filter(|&call| timeline.next(call).is_none()) {
+        // Ranks that share no call with the others are taken to end with them.
+        let mut to_visit = Vec::new();
+        offsets.entry(calls[first].rank).or_insert_with(|| {
+            to_visit.push(calls[first].rank);
+            calls[first].end
+        });
+        while let Some(rank) = to_visit.pop() {
+            let own =
+                &calls[calls.partition_point(|call| call.rank < rank)..calls.partition_point(|call| call.rank <= rank)];
+            for call in own.iter().rev().filter(|call| !std::mem::replace(&mut seen[call.matched], true)) {
+                let common_end = call.end.saturating_sub(offsets[&rank]);
+                for member in timeline.matches[call.matched].members.iter().map(|&member| &calls[member]) {
+                    offsets.entry(member.rank).or_insert_with(|| {
+                        to_visit.push(member.rank);
+                        member.end.saturating_sub(common_end)
+                    });
+                }
+            }
+        }
+        ends.push((calls[first].matched, calls[first].end.saturating_sub(offsets[&calls[first].rank])));
+    }
+    let run_end = ends.iter().map(|&(_, end)| end).max().unwrap_or_default();
+    ends.into_iter().map(|(place, end)| (place, end.saturating_sub(run_end) as f64 / 1e3)).collect()
+}
