@@ -78,7 +78,9 @@ def write_input(folder: Path, shape: Shape) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     load_lines, layer_lines = ",\n".join(map(json.dumps, loads)), ",\n".join(map(json.dumps, layers))
     (folder / "load.json").write_text(f'{{"logical_count": [\n{load_lines}\n]}}\n')
-    (folder / "expert_map.json").write_text(f'{{"moe_layer_count": {shape.layers}, "layer_list": [\n{layer_lines}\n]}}\n')
+    (folder / "expert_map.json").write_text(
+        f'{{"moe_layer_count": {shape.layers}, "layer_list": [\n{layer_lines}\n]}}\n'
+    )
 
 
 def compare(ascq: Path, python: Path, folder: Path, shape: Shape, forms: list[str], repeats: int) -> bool:

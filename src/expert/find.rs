@@ -12,7 +12,7 @@ use super::file::{self, COUNT_KEY, LAYERS_KEY, MAP_KEY, SLOT_COUNT_KEY, Tensor};
 use crate::problem::Fatal;
 use crate::store::{FileRef, Folder, Input};
 
-/// A larger array with no name to say what it is belongs to something else.
+/// A larger array is not read just to see what it is.
 const MAX_UNNAMED_ARRAY_BYTES: u64 = 128 << 20;
 
 /// What profiles and dumps hold thousands of. Opening each would slow down every command that looks for all kinds of input.
@@ -78,8 +78,7 @@ pub(super) fn search(input: &Input, root: &Folder) -> Result<Found> {
     for (file, roles) in files.iter().zip(input.each(&files, |file| roles(input, file))) {
         let roles = match roles {
             Err(error) if Fatal::within(&error) => return Err(error),
-            // A file that cannot be opened may be any other program's.
-            other => other.unwrap_or_default(),
+            other => other.unwrap_or_else(|_| roles_by_name(file.name())),
         };
         found.placements.extend(roles.placement.then(|| Candidate::File((*file).clone())));
         found.loads.extend(roles.load.then(|| Candidate::File((*file).clone())));
@@ -134,13 +133,10 @@ struct Roles {
 fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
     let mut head = file::head(input, file)?.to_vec();
     if head.starts_with(b"\x93NUMPY") {
-        let array =
-            if file.size <= MAX_UNNAMED_ARRAY_BYTES { file::read(input, file) } else { return Ok(Roles::default()) };
-        return Ok(match array.map(|content| content.bare) {
-            Ok(array) => array.map(|array| array_roles(&array)).unwrap_or_default(),
-            Err(error) if Fatal::within(&error) => return Err(error),
-            Err(_) => roles_by_name(file.name()),
-        });
+        if file.size > MAX_UNNAMED_ARRAY_BYTES {
+            return Ok(roles_by_name(file.name()));
+        }
+        return Ok(file::read(input, file)?.bare.map(|array| array_roles(&array)).unwrap_or_default());
     }
     // Without zero bytes, a key in UTF-16 reads like one in UTF-8.
     head.retain(|&byte| byte != 0);
@@ -150,10 +146,11 @@ fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
         placement: has(MAP_KEY) || has(LAYERS_KEY) && has("device_") || recording,
         load: has(COUNT_KEY) || recording,
     };
-    Ok(if roles.placement || roles.load || head.len() > 100 { roles } else { roles_by_name(file.name()) })
+    let has_other_keys = head.trim_ascii_start().iter().take(4).any(|&byte| byte == b'{') && has("\":");
+    Ok(if roles.placement || roles.load || has_other_keys { roles } else { roles_by_name(file.name()) })
 }
 
-/// For a file too damaged to recognise, so that it is reported rather than passed over.
+/// For a file with no key, or too damaged to recognise, so that it is read or reported rather than passed over.
 fn roles_by_name(name: &str) -> Roles {
     let name = name.to_lowercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();

@@ -3,15 +3,16 @@
 use anyhow::{Context, Result, anyhow, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 
+use super::Content;
 use super::limits::{MAX_SLOTS, check_elements};
-use super::tensor::{Nested, Tensor};
+use super::tensor::Nested;
 use crate::format::limits::MAX_TITLE_LINES;
 use crate::format::number::{self, Style};
 use crate::format::text::excerpt;
 
 const NO_KNOWN_FORMAT: &str = "it is not JSON, .pt or .npy, nor a CSV file of counts";
 
-pub(super) fn parse(text: &[u8]) -> Result<Tensor> {
+pub(super) fn parse(text: &[u8]) -> Result<Content> {
     let text = std::str::from_utf8(text)?;
     let last_line =
         text.rsplit(['\n', '\r']).find(|line| line.contains(|c: char| c.is_ascii_digit())).unwrap_or_default().trim();
@@ -43,7 +44,11 @@ pub(super) fn parse(text: &[u8]) -> Result<Tensor> {
         add_row(&record, style, &mut nested).with_context(|| format!("line {line}"))?;
     }
     nested.close()?;
-    nested.finish()
+    let mut content = Content::bare(nested.finish()?);
+    if titles > 0 {
+        content.notes.push("the lines above the first counts were skipped; every column is taken as a count".into());
+    }
+    Ok(content)
 }
 
 fn add_row(record: &StringRecord, style: Style, nested: &mut Nested) -> Result<()> {

@@ -45,6 +45,12 @@ pub(super) struct Content {
     pub notes: Vec<String>,
 }
 
+impl Content {
+    fn bare(tensor: Tensor) -> Self {
+        Content { bare: Some(tensor), ..Content::default() }
+    }
+}
+
 pub(super) fn read(input: &Input, file: &FileRef) -> Result<Content> {
     limits::check_bytes("the file", file.size)?;
     parse(input.bytes(file)?)
@@ -54,10 +60,9 @@ pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
     if bytes.starts_with(GZIP_MAGIC) {
         bytes = expand(MultiGzDecoder::new(&bytes[..]), limits::MAX_FILE_BYTES).context("cannot unpack it")?;
     }
-    let bare = |tensor| Content { bare: Some(tensor), ..Content::default() };
     match &bytes[..] {
         [b'P', b'K', ..] => torch::parse(bytes),
-        [0x93, ..] => npy::parse(bytes).map(bare),
+        [0x93, ..] => npy::parse(bytes).map(Content::bare),
         [0x80, ..] => {
             bail!("a plain pickle is refused, as is the format of PyTorch before 1.6; save it with a newer torch.save")
         }
@@ -65,8 +70,9 @@ pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
             let text = text::decode(bytes)?;
             match text.trim_ascii_start().first() {
                 None => bail!("the file is empty"),
-                Some(b'{' | b'[') => json::parse(&text),
-                Some(_) => csv::parse(&text).map(bare),
+                // JSON with something before it still gets JSON's error, not a CSV file's.
+                Some(&first) if first == b'[' || text.contains(&b'{') => json::parse(&text),
+                Some(_) => csv::parse(&text),
             }
         }
     }

@@ -87,6 +87,7 @@ fn damage_is_named_with_its_place() {
     assert_refused(tokens("1,2\n3"), "line 2: row 1 has 1 entries, but the first row has 2");
     assert_refused(tokens("1,2\n3,x"), "line 2: 'x' is not a number");
     assert_refused(tokens("plain words"), "it is not JSON");
+    assert_refused(tokens(format!("// counts\n{LOAD_JSON}")), "line 1, column 1");
     assert_refused(tokens(&LOAD_JSON[..50]), "cut short");
     assert_refused(tokens("[[1, -2]]"), "layer 0, column 1: -2 is not a count");
     assert_refused(tokens("[[NaN]]"), "NaN is not a count");

@@ -20,7 +20,7 @@ pub(super) fn parse(bytes: Bytes) -> Result<Content> {
     let pickle = Pickle::parse(&source).context("data.pkl")?;
     let mut reader = Reader { pickle: &pickle, archive, elements: 0 };
     if !matches!(pickle.get(pickle.root), Object::Dict(_)) {
-        return Ok(Content { bare: Some(reader.tensor(pickle.root)?), ..Content::default() });
+        return reader.tensor(pickle.root).map(Content::bare);
     }
     let mut member =
         |owner: Id, key: &'static str| pickle.member(owner, key).map(|id| reader.tensor(id).context(key)).transpose();
