@@ -4,6 +4,7 @@ mod catalog;
 mod common;
 mod export;
 mod export_dispatch;
+mod export_vis;
 mod run;
 mod simulate;
 mod sql;

@@ -1,13 +1,14 @@
-use std::sync::Arc;
+//! msprobe precision dumps: `stepN/rankN/{dump,construct,stack}.json`.
 
-use anyhow::{Result, bail};
+mod communication;
+mod discovery;
+mod document;
+mod group;
+mod name;
+mod record;
+mod stack;
+mod tables;
+pub mod vis;
 
-use crate::source::{Discovery, Source};
-use crate::table::Table;
-
-pub static TABLES: &[&Table] = &[];
-
-/// Finds this domain's input. With none, the error holds a [`crate::problem::NotFound`] that says what was looked for.
-pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
-    bail!(crate::problem::NotFound(format!("no dump under {}", discovery.location)))
-}
+pub use discovery::discover;
+pub use tables::TABLES;

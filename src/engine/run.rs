@@ -16,7 +16,7 @@ use super::planner::Planner;
 use super::scope::Scope;
 use super::session::Engine;
 use crate::answer::{Answer, RowSet, Section};
-use crate::library::{Finding, Params, Query};
+use crate::library::{Finding, Params, Query, syntax};
 use crate::output;
 
 /// A named query on a location, with a value for each of its parameters.
@@ -90,6 +90,12 @@ impl Run {
 
     async fn plan(self: &Arc<Self>, call: &Call) -> Result<LogicalPlan> {
         let planner = Planner { run: self, scope: &call.scope, params: &call.params, query: Some(&call.query) };
+        let header = &call.query.header;
+        if header.optional_baseline && self.engine.options.baseline.is_none() {
+            let nulls: Vec<_> =
+                header.columns.iter().map(|c| format!("CAST(NULL AS {}) AS {}", c.kind, c.name)).collect();
+            return planner.plan(syntax::parse(&format!("SELECT {} WHERE false", nulls.join(", ")))?).await;
+        }
         planner.plan(call.query.statement()?.clone()).await
     }
 

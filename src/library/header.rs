@@ -16,6 +16,8 @@ pub struct Header {
     pub notes: Vec<String>,
     pub finding: Option<Finding>,
     pub inline: bool,
+    /// Without a baseline it has no rows, instead of failing.
+    pub optional_baseline: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -92,7 +94,7 @@ impl Header {
         let (tag, rest) = first_word(tag);
         let (name, rest) = first_word(rest);
         let name = sql_name(name);
-        ensure!(!name.is_empty() || tag == "@inline" || tag == "@finding", "{tag} needs a name");
+        ensure!(!name.is_empty() || ["@inline", "@finding", "@optional-baseline"].contains(&tag), "{tag} needs a name");
         let (kind, rest) = first_word(rest);
         match tag {
             "@param" => {
@@ -106,7 +108,10 @@ impl Header {
             "@notes" => self.notes.push(name),
             "@finding" => self.finding = Some(if name.is_empty() { Finding::AnyRow } else { Finding::TrueIn(name) }),
             "@inline" => self.inline = true,
-            _ => bail!("{tag} is no tag; use @param, @column, @finding, @notes, @inline, @section or @main"),
+            "@optional-baseline" => self.optional_baseline = true,
+            _ => bail!(
+                "{tag} is no tag; use @param, @column, @finding, @notes, @inline, @optional-baseline, @section or @main"
+            ),
         }
         Ok(())
     }

@@ -7,10 +7,12 @@ pub mod expert;
 mod fail_with;
 mod function;
 mod group_hash;
+mod map_layers;
 mod matcher;
 mod reference;
 mod text;
 mod timeline;
+mod trace_spread;
 mod types;
 
 use datafusion::common::Result;
@@ -35,9 +37,11 @@ pub static FUNCTIONS: &[&Function] = &[
     &reference::FASTER_HALF_MEDIAN,
     &components::COMPONENT,
     &group_hash::GROUP_HASH,
+    &map_layers::MAP_LAYERS,
     &text::LOCALIZED,
     &text::FILL,
     &text::RANK_LIST,
+    &trace_spread::TRACE_SPREAD,
 ];
 
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {

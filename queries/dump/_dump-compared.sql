@@ -1,0 +1,37 @@
+-- Each node with the verdict of its comparison.
+WITH
+per_node AS (
+  SELECT
+    step, rank, position, max(input_error) AS input_error, max(output_error) AS output_error, max(relative_error) AS relative_error,
+    bool_or(any_bit_differs) AS any_bit_differs, bool_or(layout_differs) AS layout_differs, bool_or(shape_differs) AS shape_differs
+  FROM _dump_differences GROUP BY step, rank, position
+),
+judged AS (
+  SELECT
+    c.*, m.mode, m.tolerance, d.input_error, d.output_error, d.relative_error, d.any_bit_differs,
+    CASE
+      WHEN c.baseline_node IS NULL THEN 'the baseline has no such node'
+      WHEN c.moved THEN 'the baseline ran it in another module'
+      WHEN c.pairing = 'exact' AND d.layout_differs OR c.pairing = 'fuzzy' AND d.shape_differs THEN 'its values have other types or shapes in the baseline'
+    END AS why_unpaired
+  FROM _dump_mode m
+  CROSS JOIN _dump_counterparts c
+  LEFT JOIN per_node d ON d.step = c.step AND d.rank = c.rank AND d.position = c.position
+)
+SELECT
+  step, rank, position, node, parent, source, stack, mode, why_unpaired, baseline_step, baseline_rank,
+  CASE WHEN why_unpaired IS NULL THEN baseline_node END AS baseline_node,
+  CASE WHEN why_unpaired IS NULL THEN input_error END AS input_error,
+  CASE WHEN why_unpaired IS NULL THEN output_error END AS output_error,
+  CASE
+    WHEN why_unpaired IS NOT NULL THEN 'unpaired'
+    WHEN greatest(input_error, output_error) > tolerance THEN 'differs'
+    WHEN greatest(input_error, output_error) > 0 THEN 'close'
+    ELSE 'equal'
+  END AS status,
+  CASE
+    WHEN why_unpaired IS NOT NULL THEN NULL
+    WHEN mode = 'md5' THEN CAST(any_bit_differs IS NOT TRUE AS DOUBLE)
+    ELSE coalesce(relative_error, 0)
+  END AS precision_index
+FROM judged

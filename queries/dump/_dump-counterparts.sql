@@ -1,0 +1,35 @@
+-- Each node with its counterpart in the baseline, if it has one.
+--
+-- @param fuzzy_match BOOLEAN = false  Pair a module's APIs by name and order in it, whatever their call numbers are.
+WITH
+method AS (
+  SELECT CASE WHEN $fuzzy_match THEN 'fuzzy' WHEN count(*) > 0 THEN 'mapped' ELSE 'exact' END AS pairing FROM _dump_layer_rules
+),
+translated AS (
+  SELECT rank, scope, map_layers(scope, path, attribute, baseline_attribute) OVER (PARTITION BY rank) AS baseline_scope
+  FROM (
+    SELECT DISTINCT rank, scope, NULL AS path, NULL AS attribute, NULL AS baseline_attribute FROM _dump_scopes
+    UNION ALL
+    SELECT rank, NULL, path, attribute, baseline_attribute FROM _dump_layer_rules
+  )
+),
+here AS (
+  SELECT
+    n.*, s.baseline_step, s.baseline_rank, s.has_modules, m.pairing,
+    CASE m.pairing WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'mapped' THEN concat(t.baseline_scope, ' ', n.turn) ELSE n.node END AS key
+  FROM method m
+  CROSS JOIN _dump_scopes n
+  JOIN _dump_sides s ON s.step = n.step AND s.rank = n.rank AND s.baseline_rank IS NOT NULL
+  JOIN translated t ON t.rank = n.rank AND t.scope = n.scope
+),
+there AS (
+  SELECT n.*, CASE m.pairing WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'mapped' THEN concat(n.scope, ' ', n.turn) ELSE n.node END AS key
+  FROM method m CROSS JOIN baseline._dump_scopes n
+)
+SELECT
+  here.step, here.rank, here.position, here.node, here.kind, here.prefix, here.name, here.direction, here.call_index,
+  here.parent, here.parent_path, here.source, here.stack, here.pairing, here.baseline_step, here.baseline_rank,
+  there.position AS baseline_position, there.node AS baseline_node,
+  here.pairing = 'exact' AND here.has_modules AND (here.parent IS DISTINCT FROM there.parent) AS moved
+FROM here
+LEFT JOIN there ON there.step = here.baseline_step AND there.rank = here.baseline_rank AND there.key = here.key

@@ -1,0 +1,2 @@
+-- The ranks and steps whose modules and stacks `nan-origin` needs.
+SELECT DISTINCT step, rank FROM _nan_trace WHERE turn = origin

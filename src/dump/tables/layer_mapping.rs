@@ -1,0 +1,58 @@
+use anyhow::{Context, Result, bail, ensure};
+use yaml_rust2::parser::{Event, Parser};
+
+use super::*;
+use crate::problem::Fatal;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+pub static LAYER_MAPPING: Table = Table {
+    name: "dump_layer_mapping",
+    about: "The entries of a layer-mapping file (`.yaml`), when that file is the location. `--layer-mapping` reads it.",
+    domain: Domain::Dump,
+    columns: &[
+        Column::text("class", "The class of the parent module; `TopLayer` or `Cell` for the top level."),
+        Column::text("attribute", "A child's attribute name or dotted path."),
+        Column::text("baseline_attribute", "What the baseline calls it."),
+    ],
+    read,
+    whole_job: true,
+};
+
+/// Comparing without the mapping would give a wrong answer, so damage ends the query.
+fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
+    let file = reading.file()?;
+    let mut entries = || {
+        ensure!(file.size <= MAX_BYTES, "its {} bytes are over the limit of {MAX_BYTES}", file.size);
+        each_entry(std::str::from_utf8(&document::load(reading, file)?)?, |[class, from, to]| {
+            rows.push(row![class, from, to])
+        })
+    };
+    entries().map_err(|error| Fatal(format!("layer mapping {file}: {error:#}")).into())
+}
+
+/// Works on events and expands no alias, so a small file cannot grow into a large tree.
+fn each_entry(text: &str, mut visit: impl FnMut([&str; 3]) -> Result<()>) -> Result<()> {
+    let mut parser = Parser::new_from_str(text);
+    let (mut depth, mut path) = (0, Vec::<String>::new());
+    loop {
+        let (event, mark) = parser.next_token().context("it is not YAML")?;
+        match (event, depth, path.as_slice()) {
+            (Event::StreamEnd, ..) => return Ok(()),
+            (Event::StreamStart | Event::DocumentStart | Event::DocumentEnd, ..) => {}
+            (Event::MappingStart(..), 0, []) | (Event::MappingStart(..), 1, [_]) => depth += 1,
+            (Event::MappingEnd, ..) => {
+                depth -= 1;
+                path.clear();
+            }
+            (Event::Scalar(key, ..), 1, []) | (Event::Scalar(key, ..), 2, [_]) => path.push(key),
+            // A class with no entries.
+            (Event::Scalar(value, ..), 0 | 1, _) if value.is_empty() || value == "~" => path.clear(),
+            (Event::Scalar(value, ..), 2, [class, attribute]) if !value.is_empty() && value != "~" => {
+                visit([class, attribute, &value])?;
+                path.pop();
+            }
+            _ => bail!("line {}: entries have two levels, as in `Block: {{attn: self_attention}}`", mark.line()),
+        }
+    }
+}
