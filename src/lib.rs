@@ -21,6 +21,7 @@ mod scan;
 mod selection;
 #[doc(hidden)]
 pub mod simulate;
+mod size;
 mod source;
 mod store;
 mod suggest;
@@ -35,5 +36,5 @@ pub use library::Params;
 pub use options::{Language, Options};
 pub use problem::{Diagnostics, Problem};
 pub use selection::IdSet;
-pub use store::StoreOptions;
+pub use store::{Addressing, StoreOptions, Traffic};
 pub use table::Domain;

@@ -38,17 +38,19 @@ pub struct DescribeArgs {
 }
 
 pub fn list(args: ListArgs) -> Result<Status> {
-    DataArgs { data: args.raw.clone().unwrap_or_default(), options: args.options }.with_session(async |session| {
-        let rows = match args.raw {
-            None => catalog::list(session.library(), args.kind)?,
-            Some(_) => crate::RowSet::of_text(
-                ["name"],
-                session.raw_tables().await?.iter().map(|name| [Some(format!("{RAW_PREFIX}{name}"))]),
-            )?,
-        };
-        args.output.write(session.input(), |out, format| output::write_rows(out, &rows, format))?;
-        Ok(Status::Answered)
-    })
+    DataArgs { data: args.raw.clone().unwrap_or_default(), options: args.options, stats: false }.with_session(
+        async |session| {
+            let rows = match args.raw {
+                None => catalog::list(session.library(), args.kind)?,
+                Some(_) => crate::RowSet::of_text(
+                    ["name"],
+                    session.raw_tables().await?.iter().map(|name| [Some(format!("{RAW_PREFIX}{name}"))]),
+                )?,
+            };
+            args.output.write(session.input(), |out, format| output::write_rows(out, &rows, format))?;
+            Ok(Status::Answered)
+        },
+    )
 }
 
 pub fn describe(args: DescribeArgs) -> Result<Status> {

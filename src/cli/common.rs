@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -28,16 +28,24 @@ pub struct DataArgs {
 
     #[command(flatten)]
     pub options: Options,
+
+    /// At the end, print the requests, bytes and time that it took
+    #[arg(long, help_heading = "Output")]
+    pub stats: bool,
 }
 
 impl DataArgs {
     /// Opens the data and does `work` on it, then prints the notes and names what was unreadable.
     pub fn with_session(self, work: impl AsyncFnOnce(&Session) -> Result<Status>) -> Result<Status> {
         block_on(self.options.thread_count(), async {
+            let started = Instant::now();
             let session = Session::open(&self.data, self.options)?;
             let result = work(&session).await;
             if !result.as_ref().is_err_and(is_closed_pipe) {
                 tell_diagnostics(session.diagnostics());
+                if self.stats {
+                    tell_stats(&session, started.elapsed());
+                }
             }
             let unreadable = session.diagnostics().problem_count() > 0;
             result.map(|status| if unreadable && status == Status::Answered { Status::SomeUnreadable } else { status })
@@ -93,6 +101,10 @@ pub fn tell_diagnostics(diagnostics: &Diagnostics) {
     }
 }
 
+fn tell_stats(session: &Session, time: Duration) {
+    tell(&format!("stats: {}, {:.2} s", session.input().meter().total(), time.as_secs_f64()));
+}
+
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error
         .chain()
@@ -111,7 +123,7 @@ pub struct OutputArgs {
     #[arg(long, conflicts_with = "format")]
     json: bool,
 
-    /// Write to this file instead of standard output
+    /// Write to this file or bucket URL instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<String>,
 }

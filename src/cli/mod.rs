@@ -60,6 +60,7 @@ pub fn command() -> clap::Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::store::raise_open_file_limit();
     match dispatch(std::env::args_os().collect()) {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if common::is_closed_pipe(&error) => ExitCode::SUCCESS,

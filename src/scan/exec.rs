@@ -20,6 +20,8 @@ use super::reader::PartReader;
 use crate::selection::Selection;
 use crate::source::Part;
 
+const READER_STACK_BYTES: usize = 16 << 20;
+
 /// What to read from each part.
 #[derive(Debug, Clone)]
 pub struct ScanSpec {
@@ -71,6 +73,17 @@ pub fn share_out(parts: Vec<Part>, count: usize) -> Vec<Vec<Part>> {
     shares
 }
 
+/// Tokio's blocking threads are few enough that scans which wait to be consumed could take them all from one that is needed.
+fn on_own_thread(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<impl Future<Output = Result<()>>> {
+    let (sender, outcome) = tokio::sync::oneshot::channel();
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::Builder::new().name("reader".into()).stack_size(READER_STACK_BYTES).spawn(move || {
+        let _entered = runtime.enter();
+        let _ = sender.send(work());
+    })?;
+    Ok(async { outcome.await.unwrap_or_else(|_| Err(exec_datafusion_err!("a reader panicked"))) })
+}
+
 impl DisplayAs for ScanExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
         let columns: Vec<_> = self.spec.projection.iter().map(|&c| self.spec.schema.field(c).name().as_str()).collect();
@@ -113,16 +126,15 @@ impl ExecutionPlan for ScanExec {
         let context = context.ok_or_else(|| exec_datafusion_err!("this session cannot read input"))?;
         let parts = &self.partitions[partition];
         context.progress.planned.fetch_add(parts.len() as u64, Ordering::Relaxed);
-        let first_file = parts.iter().find_map(|part| part.files.first());
-        let readers = first_file.map_or(1, |file| context.input.reads_per_core(file)).min(parts.len());
+        let largest_file = parts.iter().filter_map(|part| part.files.first()).max_by_key(|file| file.size);
+        let readers = largest_file.map_or(1, |file| context.input.reads_per_core(file)).min(parts.len());
         let mut stream = RecordBatchReceiverStreamBuilder::new(self.schema(), 2);
         let next = Arc::new(AtomicUsize::new(0));
         for _ in 0..readers {
             let reader = PartReader { spec: self.spec.clone(), context: context.clone(), sender: stream.tx() };
             let (parts, next) = (parts.clone(), next.clone());
-            stream.spawn_blocking(move || {
-                reader.read_all(std::iter::from_fn(|| parts.get(next.fetch_add(1, Ordering::Relaxed))))
-            });
+            let read = move || reader.read_all(std::iter::from_fn(|| parts.get(next.fetch_add(1, Ordering::Relaxed))));
+            stream.spawn(on_own_thread(read)?);
         }
         Ok(stream.build())
     }

@@ -5,6 +5,7 @@ mod provider;
 mod prune;
 mod reader;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::Semaphore;
@@ -22,12 +23,12 @@ pub struct ScanContext {
     pub diagnostics: Diagnostics,
     pub progress: Progress,
     /// One permit for each core, so that scans that run together still keep to `--threads`.
-    cores: Semaphore,
+    cores: Arc<Semaphore>,
 }
 
 impl ScanContext {
     pub fn new(input: Input, diagnostics: Diagnostics, threads: usize) -> Self {
-        ScanContext { input, diagnostics, progress: Progress::default(), cores: Semaphore::new(threads) }
+        ScanContext { input, diagnostics, progress: Progress::default(), cores: Arc::new(Semaphore::new(threads)) }
     }
 }
 

@@ -14,7 +14,7 @@ use datafusion::logical_expr::{Expr, LogicalPlanBuilder, TableProviderFilterPush
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::prune::{filter_for, selection_of};
-use super::{ScanExec, ScanSpec};
+use super::{ScanContext, ScanExec, ScanSpec};
 use crate::problem::Diagnostics;
 use crate::selection::Selection;
 use crate::source::Part;
@@ -101,6 +101,9 @@ impl TableProvider for LazyTable {
         let (find, wanted) = (self.parts.clone(), selection.clone());
         let found = tokio::task::spawn_blocking(move || find(&wanted)).await.map_err(anyhow::Error::from).flatten();
         let parts = self.readable(found.map_err(|error| DataFusionError::External(error.into()))?, &selection);
+        if let Some(context) = state.config().get_extension::<ScanContext>() {
+            context.input.protect(parts.iter().flat_map(|part| &part.files));
+        }
         let projection = projection.cloned().unwrap_or_else(|| (0..self.schema.fields().len()).collect());
         let partitions = state.config().target_partitions().min(parts.len());
         let spec = ScanSpec { table: self.name.clone(), schema: self.schema.clone(), projection, selection };

@@ -7,14 +7,13 @@ use anyhow::anyhow;
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::compute::concat_batches;
 use datafusion::common::{Result, exec_datafusion_err};
-use futures::executor::block_on;
-use tokio::sync::SemaphorePermit;
 use tokio::sync::mpsc::Sender;
 
 use super::{ScanContext, ScanSpec};
 use crate::problem::{Fatal, Problem};
 use crate::rows::{BATCH_ROWS, Rows};
 use crate::source::{Part, Reading};
+use crate::store::turn;
 use crate::table;
 
 pub(super) struct PartReader {
@@ -34,7 +33,7 @@ impl PartReader {
     pub fn read_all<'a>(&self, parts: impl Iterator<Item = &'a Part>) -> Result<()> {
         let mut waiting = Waiting::default();
         for part in parts.take_while(|_| !self.sender.is_closed()) {
-            match self.read(part, &mut waiting) {
+            match turn::take(Some(&self.context.cores), || self.read(part, &mut waiting)) {
                 Ok(()) => {}
                 Err(_) if self.sender.is_closed() => return Ok(()),
                 Err(error) if Fatal::within(&error) => return Err(exec_datafusion_err!("{}: {error:#}", part.place())),
@@ -53,15 +52,12 @@ impl PartReader {
     fn read(&self, part: &Part, waiting: &mut Waiting) -> anyhow::Result<()> {
         let ScanSpec { table, schema, projection, selection } = &*self.spec;
         let read = table::reader(table).ok_or_else(|| Fatal(format!("no reader for the table {table}")))?;
-        let mut core = self.take_core(part);
         let mut emit = |batch: RecordBatch| {
             waiting.rows += batch.num_rows();
             waiting.batches.push(batch);
             if waiting.rows >= BATCH_ROWS / 2 {
                 // The consumer may be waiting for another scan, which needs the core.
-                drop(core.take());
-                self.send(waiting)?;
-                core = self.take_core(part);
+                turn::stand_aside(|| self.send(waiting))?;
             }
             if self.sender.is_closed() { Err(anyhow!("the query has ended")) } else { Ok(()) }
         };
@@ -69,12 +65,6 @@ impl PartReader {
         let ScanContext { input, diagnostics, .. } = &*self.context;
         read(&Reading { table, part, selection, input, diagnostics }, &mut rows)?;
         rows.flush()
-    }
-
-    /// Reading from a bucket is mostly waiting, so it takes no core.
-    fn take_core(&self, part: &Part) -> Option<SemaphorePermit<'_>> {
-        let is_local = part.files.first().is_some_and(|file| file.is_local());
-        is_local.then(|| block_on(self.context.cores.acquire()).ok()).flatten()
     }
 
     fn send(&self, waiting: &mut Waiting) -> Result<()> {

@@ -1,62 +1,144 @@
 //! Blocking access to input files, for discovery and readers.
 
-use std::io::Read;
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::io::{BufRead, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use object_store::local::LocalFileSystem;
-use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt};
+use object_store::{GetResultPayload, ObjectStoreExt};
 use tokio::runtime::Handle;
 
-use super::{FileRef, Listing, StoreOptions, listing};
-use crate::problem::Diagnostics;
+use super::bucket::{Bucket, Object, wait};
+use super::cache::Cache;
+use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, lock, turn};
+use crate::problem::{Diagnostics, Fatal};
 
 /// Call its methods on blocking threads only.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Input {
-    local: Arc<dyn ObjectStore>,
+    stores: Arc<Stores>,
+    allowed: Option<Arc<Allowed>>,
+    meter: Meter,
+    /// The files that no output may replace.
+    protected: Arc<Mutex<HashSet<FileRef>>>,
+}
+
+struct Stores {
+    options: StoreOptions,
+    local: LocalFileSystem,
+    buckets: Mutex<HashMap<String, Arc<Bucket>>>,
+    cache: Arc<Cache>,
     runtime: Handle,
     threads: usize,
 }
 
-/// A file on this machine, there for as long as this value lives.
-pub struct LocalFile(PathBuf);
-
-impl LocalFile {
-    pub fn path(&self) -> &Path {
-        &self.0
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Input")
     }
 }
 
 impl Input {
     /// Must be called inside a Tokio runtime.
-    pub fn new(_options: &StoreOptions, threads: usize) -> Result<Self> {
-        let runtime = Handle::try_current().context("ascq needs a Tokio runtime")?;
-        Ok(Input { local: Arc::new(LocalFileSystem::new()), runtime, threads })
+    pub fn new(options: &StoreOptions, threads: usize) -> Result<Self> {
+        let stores = Stores {
+            options: options.clone(),
+            local: LocalFileSystem::new(),
+            buckets: Mutex::default(),
+            cache: Arc::new(Cache::new(options.cache_size)),
+            runtime: Handle::try_current().context("ascq needs a Tokio runtime")?,
+            threads,
+        };
+        Ok(Input { stores: Arc::new(stores), allowed: None, meter: Meter::default(), protected: Arc::default() })
+    }
+
+    /// The same connections and caches, for a worker's task: it reads only what is `allowed`, and counts its own traffic.
+    pub fn for_task(&self, allowed: Option<Arc<Allowed>>) -> Self {
+        Input { stores: self.stores.clone(), allowed, meter: Meter::default(), protected: Arc::default() }
+    }
+
+    pub fn meter(&self) -> &Meter {
+        &self.meter
+    }
+
+    /// Keeps output from replacing these files. Those that are read whole are protected anyway.
+    pub fn protect<'a>(&self, files: impl IntoIterator<Item = &'a FileRef>) {
+        let mut protected = lock(&self.protected);
+        for file in files {
+            if !protected.contains(file) {
+                protected.insert(file.clone());
+            }
+        }
+    }
+
+    pub(super) fn protects(&self, is_it: impl Fn(&FileRef) -> bool) -> bool {
+        lock(&self.protected).iter().any(is_it)
+    }
+
+    pub(super) fn bucket(&self, url: &Url) -> Result<Arc<Bucket>> {
+        let mut buckets = lock(&self.stores.buckets);
+        if let Some(bucket) = buckets.get(&url.store()) {
+            return Ok(bucket.clone());
+        }
+        let bucket =
+            Bucket::open(url, &self.stores.options, &self.meter).map_err(|error| Fatal(format!("{error:#}")))?;
+        Ok(buckets.entry(url.store()).or_insert(Arc::new(bucket)).clone())
+    }
+
+    /// Every location passes here. `None` for a local one.
+    fn resolve(&self, location: &str) -> Result<Option<(Arc<Bucket>, Url)>> {
+        self.allowed.iter().try_for_each(|allowed| allowed.check(location))?;
+        Url::parse(location)?.map(|url| Ok((self.bucket(&url)?, url))).transpose()
+    }
+
+    /// Every file passes here. `None` for a local one.
+    fn object(&self, file: &FileRef) -> Result<Option<Object>> {
+        self.allowed.iter().try_for_each(|allowed| allowed.check_file(file))?;
+        if file.is_local() {
+            return Ok(None);
+        }
+        let url = Url::parse(&file.store)?.filter(|url| url.key.is_empty());
+        let bucket = self.bucket(&url.with_context(|| format!("{} is not a bucket", file.store))?)?;
+        Ok(Some(Object { bucket, file: Arc::new(file.clone()), meter: self.meter.clone() }))
     }
 
     pub fn list(&self, location: &str, diagnostics: &Diagnostics) -> Result<Listing> {
-        listing::local(location, diagnostics)
+        let Some((bucket, url)) = self.resolve(location)? else { return listing::local(location, diagnostics) };
+        let diagnostics = diagnostics.clone();
+        wait(async move { bucket.list(&url, &diagnostics).await.with_context(|| format!("cannot list {url}")) })
     }
 
     /// The one file at a location that the user typed.
     pub fn locate(&self, location: &str) -> Result<FileRef> {
-        listing::local_file(location)
+        let Some((bucket, url)) = self.resolve(location)? else { return listing::local_file(location) };
+        let found = wait(async move { bucket.find(&url.key).await });
+        found
+            .and_then(|file| file.context("there is no such object"))
+            .with_context(|| format!("cannot open {location}"))
     }
 
     /// The whole file as a stream.
     pub fn open(&self, file: &FileRef) -> Result<Box<dyn Read + Send>> {
-        match self.runtime.block_on(self.local.get(&key(file)?))?.payload {
+        self.protect([file]);
+        if let Some(object) = self.object(file)? {
+            return Ok(Box::new(object.stream()?));
+        }
+        match self.stores.runtime.block_on(self.stores.local.get(&key(file)?))?.payload {
             GetResultPayload::File(handle, _) => Ok(Box::new(handle)),
             GetResultPayload::Stream(_) => bail!("{file} is not a local file"),
         }
     }
 
     pub fn bytes(&self, file: &FileRef) -> Result<Bytes> {
+        if !file.is_local() {
+            self.protect([file]);
+            return self.range(file, 0..file.size);
+        }
         let mut content = Vec::with_capacity(file.size as usize + 1);
         self.open(file)?.read_to_end(&mut content)?;
         Ok(content.into())
@@ -65,36 +147,59 @@ impl Input {
     /// The bytes of `range` that lie inside the file.
     pub fn range(&self, file: &FileRef, range: Range<u64>) -> Result<Bytes> {
         let range = range.start..range.end.min(file.size);
-        if range.is_empty() {
-            return Ok(Bytes::new());
+        match self.object(file)? {
+            _ if range.is_empty() => Ok(Bytes::new()),
+            Some(object) => object.range(range),
+            None => Ok(self.stores.runtime.block_on(self.stores.local.get_range(&key(file)?, range))?),
         }
-        Ok(self.runtime.block_on(self.local.get_range(&key(file)?, range))?)
     }
 
     /// For SQLite, which needs a path. The file must not be written to.
     pub fn local_file(&self, file: &FileRef) -> Result<LocalFile> {
-        Ok(LocalFile(PathBuf::from(&file.path)))
+        self.protect([file]);
+        let Some(object) = self.object(file)? else { return Ok(LocalFile::in_place(&file.path)) };
+        // No less than the download needs, which must not wait for room while others wait for it.
+        turn::make_room((limits::ROOM_BYTES / limits::databases() as u64).max(file.size.min(limits::RANGE_BYTES)));
+        self.stores.cache.get(object.bucket.address(), file, |write| {
+            let mut stream = object.clone().download();
+            while let bytes @ [_, ..] = stream.fill_buf()? {
+                write(bytes)?;
+                let length = bytes.len();
+                stream.consume(length);
+            }
+            Ok(())
+        })
     }
 
     /// How many files like this one each core should read at once.
-    pub fn reads_per_core(&self, _file: &FileRef) -> usize {
-        1
+    pub fn reads_per_core(&self, file: &FileRef) -> usize {
+        if file.is_local() {
+            return 1;
+        }
+        let most = if file.name().ends_with(".db") { limits::databases() } else { limits::requests() };
+        let that_fit = (limits::ROOM_BYTES / 2 / file.size.max(1)) as usize;
+        (that_fit.min(most) / self.stores.threads).max(2)
     }
 
     /// `work` on every item, many at a time; results are in the items' order.
     pub fn each<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        let at_once = if lock(&self.stores.buckets).is_empty() { self.stores.threads } else { limits::requests() };
         let next = AtomicUsize::new(0);
         let take_turns = || {
             let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            indexes.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+            let items = indexes.map_while(|index| Some((index, items.get(index)?)));
+            items.map(|(index, item)| (index, turn::take(None, || work(item)))).collect::<Vec<_>>()
         };
-        let mut done: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.threads.min(items.len())).map(|_| scope.spawn(take_turns)).collect();
-            let join = |thread: std::thread::ScopedJoinHandle<_>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            threads.into_iter().flat_map(join).collect()
-        });
+        let share_out = || {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = (0..at_once.min(items.len())).map(|_| scope.spawn(take_turns)).collect();
+                let join = |thread: std::thread::ScopedJoinHandle<_>| {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                };
+                threads.into_iter().flat_map(join).collect()
+            })
+        };
+        let mut done: Vec<_> = turn::stand_aside(share_out);
         done.sort_unstable_by_key(|(index, _): &(usize, R)| *index);
         done.into_iter().map(|(_, result)| result).collect()
     }

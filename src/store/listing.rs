@@ -54,7 +54,7 @@ impl Folder {
     }
 
     /// Whether `child` can hold input. Raw profiler data and dumped tensors are thousands of files that no reader opens.
-    fn worth_walking(&self, child: &str) -> bool {
+    pub(super) fn worth_walking(&self, child: &str) -> bool {
         let is_capture = || {
             self.folder("ASCEND_PROFILER_OUTPUT").is_some()
                 || self.files.iter().any(|file| file.name().starts_with("profiler_info"))
@@ -69,7 +69,7 @@ impl Folder {
 }
 
 /// Hidden files, and what macOS adds to archives.
-fn is_litter(name: &str) -> bool {
+pub(super) fn is_litter(name: &str) -> bool {
     name.starts_with('.') || name == "__MACOSX"
 }
 

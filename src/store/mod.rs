@@ -1,22 +1,36 @@
 //! Where bytes come from and go to.
 
+mod allow;
+mod bucket;
+mod cache;
 mod input;
+mod limits;
 mod listing;
+mod options;
 mod output;
+mod traffic;
+pub mod turn;
+mod url;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-pub use input::{Input, LocalFile};
+pub use allow::Allowed;
+pub use cache::LocalFile;
+pub use input::Input;
+pub use limits::raise_open_file_limit;
 pub use listing::{Folder, Listing};
+pub use options::{Addressing, StoreOptions};
 pub use output::OutputFile;
+pub use traffic::{Meter, Traffic};
+pub use url::Url;
 
-/// How to reach object storage.
-#[derive(Debug, Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct StoreOptions {}
+/// Locks `mutex`, also after a panic: what these guard is valid at every step.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 const LOCAL_STORE: &str = "file://";
 

@@ -23,6 +23,11 @@ pub struct Found {
 pub fn find(discovery: &Discovery) -> Result<Found> {
     let (mut summaries, captures): (Vec<_>, Vec<_>) =
         walk::captures(discovery)?.into_iter().partition(|capture| capture.layout == Layout::Cluster);
+    // Any other CSV or database may be the result of an earlier run.
+    let files = summaries.iter().chain(&captures).flat_map(|capture| &capture.files);
+    discovery
+        .input
+        .protect(files.filter(|(role, _)| !matches!(role, Role::OtherCsv | Role::OtherDb)).map(|(_, file)| file));
     let captures = newest::one_for_each_rank(numbering::number(captures, discovery)?, discovery)?;
     if summaries.len() > 1 {
         let folders = summaries.iter().map(|summary| summary.path.as_str());

@@ -1,0 +1,40 @@
+//! How much is read from buckets at once. Every connection and every open database costs a file descriptor.
+
+use std::sync::LazyLock;
+
+/// The most bytes in one request.
+pub const RANGE_BYTES: u64 = 4 << 20;
+
+/// The most bytes that all threads together fetch for the files they are working on.
+pub const ROOM_BYTES: u64 = 256 << 20;
+
+/// The most ranges that all streams together hold before they are needed.
+pub const RANGES_AHEAD: usize = 16;
+
+static OPEN_FILES: LazyLock<usize> = LazyLock::new(|| open_file_limit().map_or(256, |limit| limit.rlim_cur as usize));
+
+/// The most requests in flight.
+pub fn requests() -> usize {
+    (*OPEN_FILES / 8 * 3).clamp(4, 256)
+}
+
+/// The most threads that have a bucket's databases open.
+pub fn databases() -> usize {
+    (*OPEN_FILES / 32).clamp(1, 128)
+}
+
+fn open_file_limit() -> Option<libc::rlimit> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call only fills in `limit`.
+    (unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) } == 0).then_some(limit)
+}
+
+/// Lifts the soft limit on open files, which is often 256 or 1,024, as far as is useful and allowed.
+pub fn raise_open_file_limit() {
+    const USEFUL: libc::rlim_t = 8192;
+    if let Some(limit) = open_file_limit().filter(|limit| limit.rlim_cur < USEFUL) {
+        let raised = libc::rlimit { rlim_cur: USEFUL.min(limit.rlim_max), ..limit };
+        // SAFETY: the call only reads `raised`. If it fails, the old limit stands and is kept to.
+        unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &raised) };
+    }
+}
