@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
-use datafusion::arrow::datatypes::Float64Type;
-use datafusion::common::Result;
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Float64Array, StringViewArray};
+use datafusion::arrow::compute::cast;
+use datafusion::arrow::datatypes::DataType;
+use datafusion::common::{Result, exec_err};
 
 use crate::{Args, Body, Function, Type, at, struct_of};
 
@@ -48,20 +49,35 @@ pub static CLASSIFY_BOTTLENECK: Function = Function {
 };
 
 fn classify_bottleneck(args: &Args) -> Result<ArrayRef> {
-    let (causes, reasons): (Vec<_>, Vec<_>) = (0..args.rows()).map(|row| classify(args, row).unzip()).unzip();
+    let explained = explained(args)?;
+    let classify = |row| {
+        let figure = |arg: usize| at(args.double(arg), row);
+        let excess = |cause: usize| {
+            Some(figure(2 * cause)? - figure(2 * cause + 1)?).filter(|excess| Some(*excess) >= figure(MIN_EXCESS))
+        };
+        let cause = largest(0..CAUSES.len(), excess)?;
+        let reason = largest(3 * cause..3 * cause + 3, |reason| at(explained[reason].as_ref()?, row));
+        Some((CAUSES[cause], reason.map_or("undetermined", |reason| REASONS[reason].0)))
+    };
+    let (causes, reasons): (Vec<_>, Vec<_>) = (0..args.rows()).map(|row| classify(row).unzip()).unzip();
     struct_of(VERDICT, vec![Arc::new(StringViewArray::from(causes)), Arc::new(StringViewArray::from(reasons))])
 }
 
-fn classify(args: &Args, row: usize) -> Option<(&'static str, &'static str)> {
-    let figure = |arg: usize| at(args.double(arg), row);
-    let excess = |cause: usize| {
-        Some(figure(2 * cause)? - figure(2 * cause + 1)?).filter(|excess| Some(*excess) >= figure(MIN_EXCESS))
-    };
-    let cause = largest(0..CAUSES.len(), excess)?;
-    let explained = args.0.get(EXPLAINED).filter(|explained| explained.is_valid(row)).map(AsArray::as_struct);
-    let reason =
-        largest(3 * cause..3 * cause + 3, |reason| at(explained?.column(reason).as_primitive::<Float64Type>(), row));
-    Some((CAUSES[cause], reason.map_or("undetermined", |reason| REASONS[reason].0)))
+/// For each of `REASONS`, its times if they were given.
+fn explained(args: &Args) -> Result<Vec<Option<Float64Array>>> {
+    let mut explained = vec![None; REASONS.len()];
+    for given in args.0[EXPLAINED..].iter().filter(|given| !given.data_type().is_null()) {
+        let Some(given) = given.as_struct_opt() else {
+            return exec_err!("classify_bottleneck: write what is explained as {{reason: time}}");
+        };
+        for (field, times) in given.fields().iter().zip(given.columns()) {
+            let Some(reason) = REASONS.iter().position(|(name, _)| name == field.name()) else {
+                return exec_err!("classify_bottleneck: '{}' is not a reason", field.name());
+            };
+            explained[reason] = Some(cast(times, &DataType::Float64)?.as_primitive().clone());
+        }
+    }
+    Ok(explained)
 }
 
 /// The first index with the largest positive amount.

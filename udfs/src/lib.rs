@@ -39,6 +39,7 @@ pub static FUNCTIONS: &[&Function] = &[
     &group_hash::GROUP_HASH,
     &map_layers::MAP_LAYERS,
     &text::LOCALIZED,
+    &text::MS,
     &text::FILL,
     &text::RANK_LIST,
     &trace_spread::TRACE_SPREAD,

@@ -35,6 +35,18 @@ pub static LOCALIZED: Function = Function {
     }),
 };
 
+pub static MS: Function = Function {
+    name: "ms",
+    about: "Microseconds as milliseconds in text, to about three digits.",
+    args: &[("us", Type::Double, "A duration.")],
+    returns: Type::Text,
+    example: "SELECT ms(84612.3), ms(1234.5)",
+    body: Body::Scalar(|args| {
+        let text = |ms: f64| format!("{ms:.*}", [100.0, 10.0].iter().filter(|&&limit| ms.abs() < limit).count());
+        Ok(Arc::new(args.double(0).iter().map(|us| us.map(|us| text(us / 1e3))).collect::<StringViewArray>()))
+    }),
+};
+
 pub static RANK_LIST: Function = Function {
     name: "rank_list",
     about: "Ranks or steps as text, with runs folded as `--ranks` takes them. Past 12 items it ends in `...`.",

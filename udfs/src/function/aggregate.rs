@@ -22,7 +22,7 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
-        self.0.function.arg_types(given.len())
+        self.0.function.arg_types(given)
     }
 
     fn return_type(&self, _: &[DataType]) -> Result<DataType> {

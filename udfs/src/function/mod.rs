@@ -66,13 +66,18 @@ impl Function {
         }
     }
 
-    fn arg_types(&self, given: usize) -> Result<Vec<DataType>> {
-        let declared = self.args.len();
+    /// A struct stays as it was given, so that a caller may leave members out.
+    fn arg_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
+        let (given, declared) = (types.len(), self.args.len());
         let repeats = self.args.last().is_some_and(|(name, ..)| name.ends_with("..."));
         if given != declared && !(repeats && given + 1 >= declared) {
             return plan_err!("{} was given {given} arguments", self.syntax());
         }
-        Ok((0..given).map(|index| self.args[index.min(declared - 1)].1.arrow()).collect())
+        let wanted = |index: usize| match self.args[index.min(declared - 1)].1 {
+            Type::Struct(_) => types[index].clone(),
+            kind => kind.arrow(),
+        };
+        Ok((0..given).map(wanted).collect())
     }
 }
 

@@ -19,7 +19,7 @@ impl WindowUDFImpl for Window {
     }
 
     fn coerce_types(&self, given: &[DataType]) -> Result<Vec<DataType>> {
-        self.0.function.arg_types(given.len())
+        self.0.function.arg_types(given)
     }
 
     fn field(&self, args: WindowUDFFieldArgs) -> Result<FieldRef> {

@@ -1,0 +1,10 @@
+-- Each stage's ranks, those nearest to its reference first, and suspects last.
+WITH distances AS (
+  SELECT c.rank, c.stage, s.rank IS NOT NULL AS is_suspect, count(*) AS steps,
+    round(avg(abs(host_us - peer_host_us) + abs(computing_us - peer_computing_us))) AS distance_us
+  FROM _compared_steps c LEFT JOIN _suspects s ON s.rank = c.rank
+  GROUP BY c.rank, c.stage, s.rank
+)
+SELECT rank, stage, steps, is_suspect,
+  row_number() OVER (PARTITION BY stage ORDER BY is_suspect, steps DESC, distance_us, rank) AS place
+FROM distances

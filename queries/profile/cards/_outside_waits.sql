@@ -1,0 +1,30 @@
+-- Calls in which even the last captured member waited far longer than the transfer, so a member that was not captured
+-- came later still. Waiting between stages is normal, so only groups within one stage count.
+--
+-- Without link times the transfer is taken as twice the payload at 5 GB/s; without a payload either, nothing is known.
+WITH groups AS (
+  SELECT c.group_id, max(c.members) AS members, max(c.calls) AS calls, count(DISTINCT g.stage) AS stages
+  FROM _call_totals c JOIN _stages g ON g.rank = c.rank
+  WHERE NOT c.is_p2p
+  GROUP BY c.group_id
+),
+incomplete AS (
+  SELECT c.group_id, has_links
+  FROM _capture CROSS JOIN groups c LEFT JOIN _groups g ON g.group_id = c.group_id
+  WHERE ranks_with_calls < job_ranks
+    AND CASE WHEN g.listed OR has_links THEN c.members < g.size ELSE true END
+    AND (NOT has_pipeline OR c.stages = 1 AND
+      CASE WHEN g.role IS NULL THEN c.calls >= 8 OR c.members > 1 AND g.size * 2 <= job_ranks
+        ELSE g.role IN ('tp', 'dp', 'dp_cp', 'cp', 'ep', 'exp', 'tp_exp', 'dp_modulo_exp', 'dp_modulo_exp_cp') END)
+),
+calls AS (
+  SELECT c.match_id, c.step, c.group_id, min(c.last_rank) AS rank, min(c.duration_us) AS shortest_us,
+    max(c.name) FILTER (WHERE c.rank = c.last_rank) AS name,
+    coalesce(max(c.link_us), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
+  FROM incomplete i JOIN _calls c ON c.group_id = i.group_id
+  WHERE NOT c.is_p2p
+  GROUP BY c.match_id, c.step, c.group_id
+)
+SELECT match_id, step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
+FROM _step_time CROSS JOIN calls
+WHERE shortest_us >= 1.3 * transfer_us + 100 AND shortest_us - transfer_us >= 0.01 * step_us

@@ -1,0 +1,66 @@
+-- Why each rank that was looked into computes for longer than its peer.
+WITH clocks AS (
+  SELECT rank, avg(mhz) AS mhz, min(mhz) AS lowest_mhz
+  FROM core_frequency
+  WHERE rank IN (SELECT rank FROM _drilled_ranks WHERE cause = 'compute')
+  GROUP BY rank
+),
+totals AS (
+  SELECT scope, rank, peer, has_shapes, sum(own_calls) AS own_calls, sum(peer_calls) AS peer_calls, sum(extra_us) AS extra_us,
+    sum(more_calls_us) AS more_calls_us, sum(slower_us) AS slower_us, sum(other_shapes_us) AS other_shapes_us,
+    sum(shared_us) / nullif(sum(shared_us) - sum(slower_us), 0) AS slowdown,
+    max(op_type) FILTER (WHERE place = 1) AS top_op, max(extra_us) AS top_us
+  FROM _op_changes
+  GROUP BY scope, rank, peer, has_shapes
+),
+clocked AS (
+  SELECT t.*, p.excess_us, own.lowest_mhz, other.lowest_mhz AS peer_mhz,
+    coalesce(own.lowest_mhz < 0.97 * other.lowest_mhz AND own.mhz < other.mhz, false) AS is_throttled
+  FROM totals t
+  JOIN _op_pairs p ON p.scope = t.scope AND p.rank = t.rank
+  LEFT JOIN clocks own ON own.rank = t.rank
+  LEFT JOIN clocks other ON other.rank = t.peer
+),
+classified AS (
+  SELECT *,
+    CASE WHEN scope = 'stage' THEN 'stage_imbalance'
+      -- The files must explain a good part of what the step trace shows.
+      WHEN extra_us < 0.3 * excess_us THEN 'undetermined'
+      ELSE classify_bottleneck(NULL, NULL, extra_us, 0, NULL, NULL, 0, {
+        uneven_load: CASE WHEN has_shapes OR more_calls_us > slower_us THEN more_calls_us END,
+        dynamic_shape: CASE WHEN has_shapes THEN other_shapes_us END,
+        -- Without shapes, longer calls may be larger calls. Only the clock can then tell.
+        degraded_hardware: CASE WHEN has_shapes OR is_throttled THEN slower_us END
+      })['reason']
+    END AS reason
+  FROM clocked
+)
+SELECT c.scope, c.rank, c.peer, 'compute' AS cause, reason,
+  CASE WHEN c.extra_us >= 0.3 * excess_us THEN top_op END AS culprit,
+  concat_ws(' ',
+    CASE reason
+      WHEN 'uneven_load' THEN fill(localized($lang,
+        'Rank {1} runs {3} kernels a step where rank {2} runs {4}.', '卡 {1} 每步运行 {3} 个算子，卡 {2} 为 {4} 个。'),
+        c.rank, peer, CAST(round(own_calls) AS BIGINT), CAST(round(peer_calls) AS BIGINT))
+      WHEN 'degraded_hardware' THEN fill(localized($lang,
+        'The same kernels take {3} times as long on rank {1} as on rank {2}.', '相同的算子在卡 {1} 上的耗时是卡 {2} 的 {3} 倍。'),
+        c.rank, peer, round(slowdown, 2))
+      WHEN 'dynamic_shape' THEN fill(localized($lang,
+        'Rank {1} runs other shapes than rank {2}, which add {3} ms.', '卡 {1} 的算子 shape 与卡 {2} 不同，多耗时 {3} ms。'),
+        c.rank, peer, ms(other_shapes_us))
+      WHEN 'undetermined' THEN CASE WHEN c.extra_us >= 0.3 * excess_us THEN fill(localized($lang,
+        'Rank {1} makes about as many calls as rank {2}, but they take longer; no shapes were recorded to tell larger work from a slower card.',
+        '卡 {1} 与卡 {2} 的调用次数相近，但单次更慢；未采集 shape，无法区分是计算量更大还是卡变慢。'), c.rank, peer)
+        ELSE localized($lang, 'The op files do not explain the difference.', '算子文件无法解释该差异。') END
+    END,
+    CASE WHEN is_throttled THEN fill(localized($lang,
+      'Its cores drop to {1} MHz, against {2} MHz.', '其核心频率降至 {1} MHz，对照卡为 {2} MHz。'),
+      CAST(lowest_mhz AS BIGINT), CAST(peer_mhz AS BIGINT)) END,
+    CASE WHEN reason IN ('dynamic_shape', 'stage_imbalance') AND d.extra_us >= 0.5 * c.extra_us THEN fill(localized($lang,
+      'Kernels with a dimension of {1} explain {2}% of the gap between ranks {3} and {4}.',
+      '含维度 {1} 的算子解释了卡 {3} 与卡 {4} 之间 {2}% 的差距。'),
+      d.dimension, CAST(round(100 * least(d.extra_us / c.extra_us, 1)) AS BIGINT), c.rank, peer) END,
+    CASE WHEN c.extra_us >= 0.3 * excess_us THEN fill(localized($lang,
+      '{1} differs most, by {2} ms.', '差异最大的是 {1}，多 {2} ms。'), top_op, ms(top_us)) END
+  ) AS detail
+FROM classified c LEFT JOIN _telling_dimensions d ON d.scope = c.scope AND d.rank = c.rank

@@ -1,0 +1,9 @@
+-- The transfers to make as fast as their peers': all slow ones, or those that a rank in `fix` takes part in.
+--
+-- @param fix RANKS = NULL The ranks to fix.
+WITH chosen AS (
+  SELECT DISTINCT rank FROM _slow_links WHERE array_has_any(blamed, $fix)
+)
+SELECT t.rank, step, group_id, kind, excess_us, CASE WHEN $fix IS NULL THEN fix ELSE 'chosen' END AS fix
+FROM _slow_transfers t LEFT JOIN chosen ON chosen.rank = t.rank
+WHERE $fix IS NULL OR chosen.rank IS NOT NULL

@@ -1,0 +1,15 @@
+-- Names the ranks in `fix` that nothing can be said about.
+--
+-- @param fix RANKS = NULL The ranks to fix.
+WITH asked AS (
+  SELECT unnest($fix) AS rank
+),
+compared AS (
+  SELECT rank, max(peers) AS peers FROM _compared_steps GROUP BY rank
+)
+SELECT fill(CASE WHEN c.rank IS NULL THEN 'rank {1} was not captured, so its gain is unknown and not counted'
+  ELSE 'rank {1} has no captured peer in its stage, so its gain is unknown and not counted' END, rank_list(array_agg(a.rank))) AS note
+FROM asked a LEFT JOIN compared c ON c.rank = a.rank
+WHERE coalesce(c.peers, 1) = 1
+GROUP BY c.rank IS NULL
+ORDER BY note

@@ -1,0 +1,20 @@
+-- What a fixed card saves before each call: its own work there above the mean of its stage's healthy ranks.
+-- With no healthy rank in the stage, its excess is spread over its work.
+WITH healthy AS (
+  SELECT h.rank FROM _healthy_ranks h LEFT ANTI JOIN _card_fixes f ON f.rank = h.rank
+  WHERE NOT h.is_suspect AND h.place <= 16 AND h.stage IN (SELECT stage FROM _card_fixes)
+),
+usual AS (
+  SELECT stage, step, ordinal, avg(work_us) AS work_us
+  FROM healthy h JOIN _own_work w ON w.rank = h.rank
+  GROUP BY stage, step, ordinal
+),
+shares AS (
+  SELECT f.rank, f.fix, c.step,
+    greatest(host_us - peer_host_us + computing_us - peer_computing_us, 0) / nullif(host_us + computing_us, 0) AS share
+  FROM _card_fixes f JOIN _compared_steps c ON c.rank = f.rank
+)
+SELECT w.rank, w.step, w.ordinal, s.fix, coalesce(w.work_us - u.work_us, w.work_us * s.share) AS saved_us
+FROM shares s
+JOIN _own_work w ON w.rank = s.rank AND w.step = s.step
+LEFT JOIN usual u ON u.stage = w.stage AND u.step = w.step AND u.ordinal = w.ordinal

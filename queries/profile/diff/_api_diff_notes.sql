@@ -1,0 +1,2 @@
+-- What `api-diff` compared.
+SELECT * FROM _diff_notes(cause => 'host_dispatch')

@@ -1,0 +1,15 @@
+-- A rank's longest gaps between kernels and communication calls.
+--
+-- @param top BIGINT = 20 How many rows.
+WITH work AS (
+  SELECT rank, step, name, start_ns, end_ns FROM kernels WHERE rank IN (SELECT rank FROM _gap_rank)
+  UNION ALL
+  SELECT rank, nullif(step, -1), name, start_ns, end_ns FROM _calls WHERE rank IN (SELECT rank FROM _gap_rank)
+),
+gaps AS (
+  SELECT rank, step, name AS next_op, start_ns AS end_ns, lag(name) OVER earlier AS previous_op, max(end_ns) OVER earlier AS start_ns
+  FROM work
+  WHERE start_ns IS NOT NULL
+  WINDOW earlier AS (ORDER BY start_ns, end_ns, name ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+)
+SELECT *, end_ns - start_ns AS gap_ns FROM gaps WHERE end_ns > start_ns ORDER BY gap_ns DESC, start_ns LIMIT $top

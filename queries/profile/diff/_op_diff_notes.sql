@@ -1,0 +1,2 @@
+-- What `op-diff` compared.
+SELECT * FROM _diff_notes(cause => 'compute')

@@ -1,0 +1,18 @@
+-- A run's time per step on each rank, by figure, op type, API and link.
+WITH steps AS (
+  SELECT rank, count(*) AS steps, sum(span_us) AS span_us, sum(computing_us) AS computing_us, sum(waiting_us) AS waiting_us,
+    sum(host_us) AS host_us
+  FROM _steps
+  GROUP BY rank
+),
+totals AS (
+  SELECT 'step' AS kind, f.name, rank, [span_us, computing_us, waiting_us, host_us][f.place] AS total_us, CAST(NULL AS BIGINT) AS amount
+  FROM steps CROSS JOIN (VALUES (1, 'step'), (2, 'computing'), (3, 'communication'), (4, 'host')) AS f(place, name)
+  UNION ALL
+  SELECT CASE cause WHEN 'compute' THEN 'op' ELSE 'api' END, name, rank, total_us, count FROM _statistics
+  UNION ALL
+  SELECT 'link', concat(transport, ' ', rank, '-', coalesce(CAST(peer AS TEXT), '?')), rank, transit_us, bytes FROM comm_links
+)
+SELECT kind, name, t.rank, sum(total_us) / coalesce(s.steps, 1) AS total_us, CAST(sum(amount) AS DOUBLE) / coalesce(s.steps, 1) AS amount
+FROM totals t LEFT JOIN steps s ON s.rank = t.rank
+GROUP BY kind, name, t.rank, s.steps

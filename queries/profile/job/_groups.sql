@@ -1,0 +1,4 @@
+-- The communication groups, read once.
+SELECT group_id, max(role) AS role, max(size) AS size, max(rank) AS highest_rank, bool_or(listed) AS listed
+FROM comm_groups
+GROUP BY group_id

@@ -1,0 +1,24 @@
+-- Each link as one end recorded it, over all steps. `end_key` tells apart the peers that cannot be named.
+--
+-- @param slow_link_ratio DOUBLE = 0.7 A link is slow at this share of its peers' rate, or below.
+WITH steps AS (
+  SELECT *, peer_us <= $slow_link_ratio * transit_us AS is_slow,
+    coalesce(CAST(peer AS TEXT), concat(group_id, ':', peer_group_rank)) AS end_key
+  FROM _link_steps
+),
+links AS (
+  SELECT rank, peer, end_key, transport, sum(bytes) AS bytes, sum(transit_us) AS transit_us, sum(peer_us) AS peer_us,
+    sum(transit_us - peer_us) FILTER (WHERE is_slow) AS excess_us, sum(bytes) FILTER (WHERE is_slow) AS slow_bytes,
+    sum(transit_us) FILTER (WHERE is_slow) AS slow_us, coalesce(sum(retries), 0) AS retries,
+    array_sort(array_agg(DISTINCT step) FILTER (WHERE is_slow)) AS steps,
+    sum(transit_us - peer_us) FILTER (WHERE is_slow AND packet_bytes < 0.25 * peer_packet_bytes) AS small_packets_us,
+    sum(transit_us - peer_us) FILTER (WHERE is_slow AND unaligned_share > peer_unaligned_share + 0.4) AS unaligned_us
+  FROM steps
+  GROUP BY rank, peer, end_key, transport
+)
+SELECT links.*,
+  -- Real links vary from step to step, so the loss must also be a fair part of all the link's time.
+  classify_bottleneck(NULL, NULL, NULL, NULL, excess_us, 0, greatest(0.1 * transit_us, 0.1 * min_cost_us * t.steps), {
+    small_packets: small_packets_us, unaligned: unaligned_us, degraded_link: 0.5 * excess_us
+  })['reason'] AS reason
+FROM _step_time t CROSS JOIN links

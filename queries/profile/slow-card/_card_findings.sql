@@ -1,0 +1,60 @@
+-- Slow cards, one row for each cause and reason.
+WITH members AS (
+  SELECT c.*, g.host, g.host_name, g.is_guessed,
+    count(*) OVER (PARTITION BY c.fix, g.host) = h.ranks AND h.ranks > 1 AND h.hosts > 1 AS fills_host,
+    row_number() OVER (PARTITION BY c.fix ORDER BY round(c.excess_us) DESC, c.rank) AS place
+  FROM _slow_cards c
+  JOIN _stages g ON g.rank = c.rank
+  LEFT JOIN (SELECT host, count(*) AS ranks, count(*) OVER () AS hosts FROM _stages WHERE host IS NOT NULL GROUP BY host) h ON h.host = g.host
+),
+grouped AS (
+  SELECT fix, cause, reason, array_sort(array_agg(rank)) AS ranks, array_sort(array_distinct(flatten(array_agg(steps)))) AS steps,
+    count(*) AS cards, bool_or(is_guessed) AS is_guessed, bool_or(is_waited_for) AS is_waited_for,
+    CASE WHEN bool_and(coalesce(fills_host, false)) AND count(DISTINCT host) = 1 THEN max(coalesce(host_name, host)) END AS host,
+    max(rank) FILTER (WHERE place = 1) AS worst,
+    first_value(culprit ORDER BY detail IS NULL, place) AS culprit,
+    first_value(filler ORDER BY detail IS NULL, place) AS filler,
+    first_value(detail ORDER BY detail IS NULL, place) AS detail
+  FROM members
+  GROUP BY fix, cause, reason
+),
+figures AS (
+  SELECT rank, cause, avg(own_us) AS own_us, avg(peer_us) AS peer_us FROM _slow_steps GROUP BY rank, cause
+),
+crowds AS (
+  SELECT cause, count(DISTINCT rank) AS slow_ranks FROM _slow_steps GROUP BY cause
+),
+doubted AS (
+  SELECT g.*, f.own_us, f.peer_us, p.lost_us, p.saved_alone_us, p.excess_us, p.is_replayed, t.steps AS all_steps,
+    CAST(reason = 'undetermined' AS BIGINT)
+      -- Under five steps, chance can make one of several slow ranks look persistent.
+      + CAST(t.steps < 5 AND (t.steps = 1 OR slow_ranks > cards) AS BIGINT)
+      + CAST(t.steps < 5 AND p.lost_us < 2 * min_cost_us AS BIGINT)
+      + 2 * CAST(is_guessed AS BIGINT) + 3 * CAST(NOT is_waited_for AS BIGINT) AS doubts
+  FROM _step_time t CROSS JOIN grouped g
+  JOIN _prices p ON p.fix = g.fix
+  JOIN figures f ON f.rank = g.worst AND f.cause = g.cause
+  JOIN crowds ON crowds.cause = g.cause
+  WHERE p.lost_us >= min_cost_us
+)
+SELECT 'rank' AS scope, ranks, cause, reason, coalesce(host, culprit) AS culprit, steps, lost_us,
+  CASE WHEN doubts = 0 THEN 'high' WHEN doubts <= 2 THEN 'medium' ELSE 'low' END AS confidence,
+  concat_ws(' ',
+    CASE WHEN host IS NOT NULL THEN fill(localized($lang, 'These are all the captured cards of host {1}.', '这些卡是主机 {1} 上采集到的全部卡。'), host) END,
+    fill(CASE cause
+      WHEN 'compute' THEN localized($lang,
+        'Rank {1}{2} computes for {3} ms against {4} ms for its peers, in {5} of {6} steps.',
+        '卡 {1}{2}计算耗时 {3} ms，同类卡为 {4} ms（{6} 步中有 {5} 步）。')
+      ELSE localized($lang,
+        'Rank {1}{2} waits for its host for {3} ms against {4} ms for its peers, in {5} of {6} steps.',
+        '卡 {1}{2}等待 Host 下发 {3} ms，同类卡为 {4} ms（{6} 步中有 {5} 步）。') END,
+      worst, CASE WHEN cards > 1 THEN localized($lang, ', the worst card,', '（最慢）') ELSE localized($lang, '', ' ') END,
+      ms(own_us), ms(peer_us), cardinality(steps), all_steps),
+    detail,
+    CASE WHEN saved_alone_us < 0.8 * lost_us THEN fill(localized($lang,
+      'Another fault hides this one: fixed alone, it saves {1} ms.', '另有故障掩盖了它：单独修复只能节省 {1} ms。'), ms(saved_alone_us)) END,
+    CASE WHEN NOT is_waited_for THEN localized($lang,
+      'Its peers do not wait longer than it does, so it may not hold up the job.', '同类卡的等待时间并不更长，它未必拖慢了整个任务。') END
+  ) AS evidence,
+  CASE WHEN host IS NOT NULL THEN 'whole_host' ELSE coalesce(filler, nullif(reason, 'undetermined'), cause) END AS topic, worst
+FROM doubted

@@ -1,0 +1,44 @@
+-- What is no single card's fault: a heavy stage, a host-bound cluster, and slowness that moves.
+--
+-- @param host_bound_share DOUBLE = 0.1 The cluster is host-bound when even its faster ranks wait for the host for this share of the step.
+WITH heavy AS (
+  SELECT array_sort(flatten(array_agg(ranks))) AS ranks, array_sort(array_distinct(flatten(array_agg(l.steps)))) AS steps,
+    array_agg(stage) AS stages, max(excess_us) AS lost_us, max(computing_us) AS computing_us
+  FROM _step_time CROSS JOIN _stage_loads l
+  WHERE excess_us >= min_cost_us
+),
+stages AS (
+  SELECT min(computing_us) AS lightest_us, avg(host_us) AS host_us, array_sort(array_distinct(flatten(array_agg(steps)))) AS steps
+  FROM _stage_loads
+),
+guessed AS (
+  SELECT bool_or(is_guessed) AS is_guessed FROM _stages
+)
+SELECT 'stage' AS scope, h.ranks, 'compute' AS cause, 'stage_imbalance' AS reason, r.culprit, h.steps, h.lost_us,
+  CASE WHEN stages_are_given OR pipelines_are_whole THEN 'high' WHEN is_guessed THEN 'medium' ELSE 'low' END AS confidence,
+  concat_ws(' ', fill(localized($lang,
+    'Pipeline stage {1} computes for {2} ms a step, and the lightest stage for {3} ms.',
+    '流水线 stage {1} 每步计算 {2} ms，最轻的 stage 为 {3} ms。'), rank_list(h.stages), ms(h.computing_us), ms(lightest_us)),
+    nullif(r.detail, '')) AS evidence,
+  'stage_imbalance' AS topic, r.rank AS worst
+FROM _capture CROSS JOIN guessed CROSS JOIN stages CROSS JOIN heavy h LEFT JOIN _reasons r ON r.scope = 'stage'
+WHERE h.lost_us IS NOT NULL
+UNION ALL
+SELECT 'cluster', CAST([] AS BIGINT[]), 'host_dispatch', 'undetermined', NULL AS culprit, s.steps, host_us,
+  CASE WHEN host_us >= 2 * $host_bound_share * step_us THEN 'high' ELSE 'medium' END,
+  fill(localized($lang,
+    'Even the faster cards are idle for {1} ms a step, {2}% of it, waiting for their hosts. That is the most a fix could save; profiling itself adds to it.',
+    '即使较快的卡每步也有 {1} ms（{2}%）空闲等待 Host。这是收益上限；性能采集本身也会增加该时间。'),
+    ms(host_us), CAST(round(100 * host_us / step_us) AS BIGINT)),
+  'host_bound', NULL
+FROM _step_time CROSS JOIN stages s
+WHERE host_us > $host_bound_share * step_us AND host_us >= min_cost_us
+UNION ALL
+SELECT 'cluster', CAST([] AS BIGINT[]), m.cause, coalesce(r.reason, 'undetermined'), r.culprit, m.steps, m.lost_us,
+  CASE WHEN t.steps >= 5 THEN 'high' ELSE 'medium' END,
+  concat_ws(' ', fill(localized($lang,
+    '{1} different ranks are the slowest in {2} steps, so no card is at fault. The worst is rank {3} in step {4}, by {5} ms.',
+    '{2} 步中最慢的是 {1} 张不同的卡，并非某张卡的问题。最严重的是第 {4} 步的卡 {3}，慢 {5} ms。'),
+    slowest_ranks, cardinality(m.steps), m.rank, m.step, ms(m.excess_us)), r.detail),
+  CASE WHEN m.cause = 'compute' THEN 'moving_compute' ELSE coalesce(r.filler, 'moving_host') END, m.rank
+FROM _step_time t CROSS JOIN _moving m LEFT JOIN _reasons r ON r.scope = 'cluster' AND r.cause = m.cause

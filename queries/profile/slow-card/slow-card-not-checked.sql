@@ -1,0 +1,88 @@
+-- What the capture does not allow to be checked, and why.
+--
+-- @column text TEXT One limit of this report.
+WITH stepped AS (
+  SELECT rank, bool_or(is_cut) AS is_cut, max(stage) AS stage, count(*) AS steps FROM _staged_steps GROUP BY rank
+),
+called AS (
+  SELECT rank, count(link_bytes) > 0 AS has_links FROM _call_totals GROUP BY rank
+),
+each_rank AS (
+  SELECT r.rank, r.source, s.is_cut, s.steps, c.has_links, count(s.rank) OVER (PARTITION BY s.stage) AS peers
+  FROM _ranks r LEFT JOIN stepped s ON s.rank = r.rank LEFT JOIN called c ON c.rank = r.rank
+),
+lists AS (
+  SELECT rank_list(array_agg(rank) FILTER (WHERE source = 'unparsed')) AS unparsed,
+    rank_list(array_agg(rank) FILTER (WHERE source <> 'unparsed' AND steps IS NULL)) AS stepless,
+    rank_list(array_agg(rank) FILTER (WHERE is_cut)) AS cut,
+    rank_list(array_agg(rank) FILTER (WHERE peers = 1)) AS alone,
+    rank_list(array_agg(rank) FILTER (WHERE steps IS NOT NULL AND NOT coalesce(has_links, false))) AS linkless
+  FROM each_rank
+),
+unexplained AS (
+  SELECT rank_list(array_agg(rank)) AS unexplained FROM _slow_cards WHERE detail IS NULL
+),
+cheap AS (
+  SELECT rank_list(array_agg(c.rank)) AS cheap, max(c.excess_us) AS cheap_us
+  FROM _step_time CROSS JOIN _slow_cards c JOIN _prices(fix => NULL) p ON p.fix = c.fix
+  WHERE p.lost_us < min_cost_us
+),
+facts AS (
+  SELECT * FROM _capture CROSS JOIN lists CROSS JOIN unexplained CROSS JOIN cheap
+  CROSS JOIN (SELECT count(*) AS damaged, rank_list(array_agg(rank)) AS damaged_ranks FROM (SELECT DISTINCT rank, file FROM input_problems))
+  CROSS JOIN (SELECT bool_or(is_guessed) AS is_guessed FROM _stages)
+  CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _findings(fix => NULL) WHERE scope IN ('rank', 'link') AND cause <> 'unknown')
+  CROSS JOIN (SELECT max(duration_us - wait_us) AS longest_us FROM _calls WHERE NOT is_p2p)
+),
+limits AS (
+  SELECT place, CASE place
+    WHEN 1 THEN CASE WHEN damaged > 0 THEN fill(localized($lang,
+      'Unreadable input was left out ({1} files; ranks {2}). Standard error names each file.',
+      '已跳过无法读取的输入（{1} 个文件；卡 {2}），标准错误中列出了各文件。'), damaged, nullif(damaged_ranks, '')) END
+    WHEN 2 THEN CASE WHEN unparsed <> '' THEN fill(localized($lang,
+      'Rank {1}: the profiler''s output is empty. Run its parse step (torch_npu.profiler.profiler.analyse) on that folder.',
+      '卡 {1}：Profiler 输出为空，请对该目录执行解析（torch_npu.profiler.profiler.analyse）。'), unparsed) END
+    WHEN 3 THEN CASE WHEN stepless <> '' THEN fill(localized($lang,
+      'Rank {1}: no step times, so it was not judged.', '卡 {1}：没有 step 耗时，未参与判断。'), stepless) END
+    WHEN 4 THEN CASE WHEN cut <> '' THEN fill(localized($lang,
+      'Rank {1}: a step is much shorter than on its peers, as if cut off, and was left out.',
+      '卡 {1}：有 step 明显短于同类卡，疑似被截断，已排除。'), cut) END
+    WHEN 5 THEN CASE WHEN ranks < job_ranks THEN fill(localized($lang,
+      'Only {1} of at least {2} ranks have data; a rank outside the capture may be the late one.',
+      '至少 {2} 张卡中只有 {1} 张有数据；慢卡可能在未采集的卡中。'), ranks, job_ranks)
+      WHEN NOT size_is_known THEN concat_ws(' ', localized($lang,
+        'The files do not say how many ranks the job had; a rank outside the capture may be the late one.',
+        '文件未记录任务的总卡数；慢卡可能在未采集的卡中。'),
+        CASE WHEN longest_us IS NOT NULL THEN fill(localized($lang,
+          'One collective took {1} ms or more on every captured member, and Level0 cannot tell its transfer from waiting.',
+          '有一次集合通信在所有已采集的成员上都耗时至少 {1} ms，Level0 无法区分其中的传输与等待。'), ms(longest_us)) END) END
+    WHEN 6 THEN CASE WHEN alone <> '' THEN fill(localized($lang,
+      'Rank {1}: no other rank of its pipeline stage was captured to compare it with.',
+      '卡 {1}：同一流水线 stage 中没有其他已采集的卡可供对比。'), alone) END
+    WHEN 7 THEN CASE WHEN is_guessed THEN localized($lang,
+        'Pipeline stages are not in the metadata, and were inferred from what each rank runs.',
+        '元数据中没有流水线 stage 信息，stage 是根据各卡运行的内容推断的。')
+      WHEN NOT stages_are_given AND ranks_with_calls = 0 AND ranks > 1 THEN localized($lang,
+        'Pipeline stages: there is no metadata and no call. Ranks that look alike were taken for peers.',
+        '流水线 stage：没有元数据和通信记录，看起来相同的卡被视为同类。') END
+    WHEN 8 THEN CASE WHEN NOT has_links THEN localized($lang,
+        'Links: there is no link data, which needs Level1 or above.', '链路：没有链路数据（需要 Level1 及以上）。')
+      WHEN linkless <> '' THEN fill(localized($lang, 'Links of rank {1}: there is no link data.', '卡 {1} 的链路：没有链路数据。'), linkless) END
+    WHEN 9 THEN CASE WHEN unexplained <> '' THEN fill(localized($lang,
+      'The ops and APIs of rank {1}: the statistics are missing, or there are more slow ranks than --max-suspects.',
+      '卡 {1} 的算子与 API：缺少统计文件，或慢卡数量超过 --max-suspects。'), unexplained) END
+    WHEN 10 THEN CASE WHEN has_plain_price AND NOT can_replay THEN localized($lang,
+      'Costs are plain excesses, not replayed: that needs the calls of every rank.', '损失按超出量估算，未做回放：回放需要所有卡的通信记录。') END
+    WHEN 11 THEN CASE WHEN cheap <> '' THEN fill(localized($lang,
+      'Rank {1} is slower than its peers by up to {2} ms a step, but the replay shows that the job hardly waits for it.',
+      '卡 {1} 每步比同类卡慢至多 {2} ms，但回放显示任务几乎不需要等它。'), cheap, ms(cheap_us)) END
+    WHEN 12 THEN CASE WHEN retries > 0 THEN fill(localized($lang,
+      '{1} calls were retransmitted; `SELECT * FROM comm_ops WHERE retry` lists them.',
+      '有 {1} 次通信发生重传，可用 `SELECT * FROM comm_ops WHERE retry` 查看。'), retries) END
+    WHEN 13 THEN CASE WHEN steps BETWEEN 1 AND 4 THEN fill(localized($lang,
+      'Whether slowness stays with a rank or moves: that needs five steps, and the capture has {1}.',
+      '慢卡是固定还是随机出现：需要至少 5 步，本次只有 {1} 步。'), steps) END
+  END AS text
+  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 13))
+)
+SELECT text FROM limits WHERE text IS NOT NULL ORDER BY place

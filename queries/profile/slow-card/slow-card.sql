@@ -1,0 +1,13 @@
+-- Which card, link or stage slows the job, why, at what cost, and what to do.
+--
+-- Training is synchronous, so one late rank makes the others wait, and their waiting is booked as communication.
+-- Each rank is therefore judged by its own work, step by step, against the ranks of its pipeline stage.
+--
+-- @section conclusion text Conclusion | 结论
+-- @section findings table(scope,ranks,cause,reason,culprit,lost_ms_per_step,confidence)
+-- @section evidence table Evidence across ranks | 各卡对比
+-- @section root_cause list Root cause | 根因
+-- @section differences table
+-- @section advice list What to do | 处理建议
+-- @section not_checked list Not checked | 未检查项
+-- @main findings
