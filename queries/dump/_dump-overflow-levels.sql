@@ -23,7 +23,7 @@ judged AS (
     concat(' ', array_to_string(nonfinite_outputs, ' '), ' ') AS outputs
   FROM nodes
   WHERE nonfinite_inputs IS NOT NULL OR nonfinite_outputs IS NOT NULL
-     OR output_norm > $jump * CASE input_norm WHEN 0 THEN 1 ELSE input_norm END
+     OR nanvl(output_norm / CASE input_norm WHEN 0 THEN 1 ELSE input_norm END, 0) > $jump
 )
 SELECT
   rank, step, position, node, reason, nonfinite_inputs, nonfinite_outputs, input_norm, output_norm,

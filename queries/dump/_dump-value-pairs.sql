@@ -4,7 +4,7 @@
 WITH
 here AS (
   SELECT t.*, c.baseline_position, CASE t.side WHEN 'gradient' THEN t.slot ELSE CAST(t.ordinal AS TEXT) END AS key
-  FROM _dump_counterparts c JOIN dump_tensors t ON t.step = c.step AND t.rank = c.rank AND t.position = c.position
+  FROM _dump_counterparts c JOIN _dump_values t ON t.step = c.step AND t.rank = c.rank AND t.position = c.position
   WHERE c.baseline_node IS NOT NULL
 ),
 there AS (
@@ -12,7 +12,7 @@ there AS (
     c.step, c.rank, c.position, t.side, t.content, t.is_tensor, t.type, t.dtype, t.shape, t.max, t.min, t.mean, t.norm, t.nonfinite, t.md5, t.value,
     CASE t.side WHEN 'gradient' THEN t.slot ELSE CAST(t.ordinal AS TEXT) END AS key
   FROM _dump_counterparts c
-  JOIN baseline.dump_tensors t ON t.step = c.baseline_step AND t.rank = c.baseline_rank AND t.position = c.baseline_position
+  JOIN baseline._dump_values t ON t.step = c.baseline_step AND t.rank = c.baseline_rank AND t.position = c.baseline_position
 ),
 beside AS (
   SELECT
@@ -40,7 +40,6 @@ SELECT
   *,
   CASE
     WHEN NOT in_both THEN NULL
-    WHEN same_checksum THEN 0
     WHEN NOT same_shape OR NOT same_finiteness THEN 1
     ELSE least(1, coalesce(greatest(
       nanvl(abs(max_diff) / scale, 0), nanvl(abs(min_diff) / scale, 0), nanvl(abs(mean_diff) / scale, 0),

@@ -7,7 +7,7 @@
 -- @column peer_rank            BIGINT   The partner's rank.
 -- @column peer_node            TEXT     The partner's call.
 -- @column communications_type  TEXT     `send`, `receive` or `send_receive`, as `rank` sees it; `send_receive` too where two batches swap messages.
--- @column payload_agrees       BOOLEAN  Whether both record the same dtype, shape, Max, Min, Mean, Norm and checksum; NaN equals NaN.
+-- @column payload_agrees       BOOLEAN  Whether both record the same dtype, shape, Max, Min, Mean and Norm; NaN equals NaN.
 --   NULL where the dumper's record is unreliable, or the two are not meant to hold the same values.
 -- @column peer_overflow_level  TEXT     The partner's level in `dump-overflow`, if it has one.
 -- @column peer_precision_index DOUBLE   The partner's index in `dump-compare`; NULL without `--baseline`.

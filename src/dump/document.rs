@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::name::NodeName;
 use super::record::Record;
@@ -48,8 +48,9 @@ pub fn each_node(
     let bytes = load(reading, reading.file()?)?;
     let mut header = Header::default();
     let mut record = Record::default();
-    let (mut has_data, mut names_ascend, mut previous) = (false, true, String::new());
-    let mut data_came_first = false;
+    let mut has_data = false;
+    // msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
+    let mut names_if_rewritten = Vec::new();
     json::parse(&bytes, |json| {
         json.object(|json, key| {
             let field = match key {
@@ -58,11 +59,10 @@ pub fn each_node(
                 "framework" => &mut header.framework,
                 "dump_data_dir" => &mut header.dump_data_dir,
                 "data" => {
-                    (has_data, data_came_first) = (true, header.task.is_none());
+                    has_data = true;
                     return json.object(|json, full| {
-                        if names_ascend {
-                            names_ascend = previous.as_str() < full;
-                            full.clone_into(&mut previous);
+                        if header.task.is_none() {
+                            names_if_rewritten.push(full.to_owned());
                         }
                         let name = NodeName::parse(full);
                         let wanted = wants_record(&name);
@@ -80,14 +80,34 @@ pub fn each_node(
     })?;
     ensure!(has_data, "it has no \"data\": the job was killed before writing any, or this is no msprobe dump");
     ensure!(
-        !(data_came_first && header.task.is_some() && names_ascend && header.nodes > 1),
-        "it was saved with sorted keys, which destroyed the order of execution; use the file as msprobe wrote it"
+        header.task.is_none() || could_be_execution_order(&names_if_rewritten),
+        "it was saved with its keys sorted or reordered, which destroyed the order of execution; use the file as msprobe wrote it"
     );
     ensure!(
         header.nodes > 0 || header.task.as_deref() == Some("structure"),
         "it holds no records: the job was killed before writing any, or the dump's scope matched nothing"
     );
     Ok(header)
+}
+
+fn could_be_execution_order(names: &[String]) -> bool {
+    const TOO_MANY_TO_BE_SORTED_BY_CHANCE: usize = 12;
+    let mut seen = HashSet::default();
+    let follows_its_forward = |name: &String| {
+        let is_late_forward = NodeName::parse(name).backward_twin().is_some_and(|backward| seen.contains(&backward));
+        seen.insert(name.clone());
+        !is_late_forward
+    };
+    let counts_down = |pair: &[String]| {
+        let (a, b) = (NodeName::parse(&pair[0]), NodeName::parse(&pair[1]));
+        let may_be_early = matches!(a.name, "isend" | "irecv");
+        (a.prefix, a.name, a.direction) == (b.prefix, b.name, b.direction)
+            && !a.is_backward()
+            && !may_be_early
+            && a.call_index > b.call_index
+    };
+    let is_sorted = names.len() >= TOO_MANY_TO_BE_SORTED_BY_CHANCE && names.is_sorted();
+    !is_sorted && names.iter().all(follows_its_forward) && !names.windows(2).any(counts_down)
 }
 
 /// A file beside `dump.json`. Damage to it is reported, and costs only the columns that it fills.

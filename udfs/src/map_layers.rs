@@ -37,7 +37,7 @@ fn translate(path: &str, rules: &HashMap<(&str, &str), &str>) -> String {
     while start < path.len() {
         let (parent, rest) = (&path[..start.saturating_sub(1)], &path[start..]);
         let ends = || rest.match_indices('.').map(|(end, _)| end).chain([rest.len()]);
-        let longest_rule = ends().filter_map(|end| Some((end, *rules.get(&(parent, &rest[..end]))?))).last();
+        let longest_rule = ends().filter_map(|end| Some((end, *rules.get(&(parent, &rest[..end]))?))).next_back();
         let (end, piece) =
             longest_rule.or_else(|| ends().next().map(|end| (end, &rest[..end]))).unwrap_or((rest.len(), rest));
         pieces.push(piece);

@@ -51,7 +51,7 @@ pub static CALLS: Table = Table {
         ),
         Column::text(
             "sent",
-            "The dtype, shape, Max, Min, Mean, Norm and checksum of what was sent. The tensors of a list are joined by `;`.",
+            "The dtype, shape, Max, Min, Mean and Norm of what was sent, or its checksum if it has only that. The tensors of a list are joined by `;`.",
         ),
         Column::text("received", "The same for what arrived; NULL where the dumper's record of it is unreliable."),
         NONFINITE_INPUTS,
@@ -204,7 +204,7 @@ fn payload(record: &Record, buffer: Buffer) -> Option<String> {
                 None => text.push_str(" -"),
             }
         }
-        if let Some(checksum) = &tensor.md5 {
+        if let Some(checksum) = tensor.md5.as_ref().filter(|_| tensor.statistics[0].is_none()) {
             write!(text, " {checksum}").ok()?;
         }
     }

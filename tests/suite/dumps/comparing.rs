@@ -58,6 +58,19 @@ fn checksums_show_what_equal_statistics_hide() {
 }
 
 #[test]
+fn a_checksum_taken_after_its_tensor_was_overwritten_is_ignored() {
+    let run = |sum: &str| {
+        let [mut before, mut after] = [t(1.0), t(2.0)];
+        (before["md5"], after["md5"]) = (sum.into(), "bb".into());
+        Dump::of([vec![
+            node("Torch.ones.0.forward", &[], &[before.clone()]),
+            node("Tensor.mul_.0.forward", &[before], &[after]),
+        ]])
+    };
+    assert_eq!(against(&run("aa"), &run("bb"), "drift-origin", &[]).exits(0).json(), json!([]));
+}
+
+#[test]
 fn fuzzy_matching_survives_an_extra_call() {
     const BLOCK: &str = "Module.block.Block.forward.0";
     let block = |index: usize, output| {

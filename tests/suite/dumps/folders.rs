@@ -106,7 +106,7 @@ fn files_beyond_a_limit_or_without_their_order_are_refused() {
     dump.write("step0/rank2/dump.json", record(&"[".repeat(100_000)));
     dump.write(
         "step0/rank3/dump.json",
-        r#"{"data": {"Tensor.b.0.forward": {}, "Torch.a.0.forward": {}}, "task": "statistics"}"#,
+        r#"{"data": {"Torch.exp.0.backward": {}, "Torch.exp.0.forward": {}}, "task": "statistics"}"#,
     );
     dump.write("step0/rank4/dump.json", "{}");
     dump.write("step0/rank99999999/dump.json", record("[]"));
@@ -116,7 +116,7 @@ fn files_beyond_a_limit_or_without_their_order_are_refused() {
     for message in [
         "rank 1099511627776 is outside",
         "nested deeper",
-        "sorted keys",
+        "keys sorted",
         "has no \"data\"",
         "rank 99999999 is outside",
         "limit of 4 GiB",
