@@ -7,6 +7,7 @@ use datafusion::arrow::array::{ArrayRef, RecordBatch, StringViewArray};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
 use crate::library::Layout;
+use crate::output::Glossary;
 
 /// A result, as record batches.
 #[derive(Debug, Clone)]
@@ -61,12 +62,26 @@ pub struct Section {
     pub layout: Layout,
     /// The columns that people are shown; all, if empty.
     pub shown: Vec<String>,
+    /// The columns that get a bar, in groups that share a scale.
+    pub bars: Vec<Vec<String>>,
+    /// Whether a long table may be shown in part.
+    pub may_fold: bool,
+    pub glossary: Arc<Glossary>,
     pub rows: RowSet,
 }
 
 impl Section {
     pub fn new(name: &str, heading: &str, layout: Layout, rows: RowSet) -> Self {
-        Section { name: name.to_owned(), heading: heading.to_owned(), layout, shown: Vec::new(), rows }
+        Section {
+            name: name.to_owned(),
+            heading: heading.to_owned(),
+            layout,
+            shown: Vec::new(),
+            bars: Vec::new(),
+            may_fold: false,
+            glossary: Arc::default(),
+            rows,
+        }
     }
 
     pub fn shown_rows(&self) -> Result<RowSet> {

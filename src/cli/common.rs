@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
 use crate::library::Params;
-use crate::output::{Format, printable};
+use crate::output::{Format, Target, printable};
 use crate::store::{Input, OutputFile};
 use crate::{Diagnostics, Options, Session};
 
@@ -139,13 +139,14 @@ impl OutputArgs {
     pub fn write(
         &self,
         input: &Input,
-        write: impl FnOnce(&mut (dyn Write + Send), Format) -> Result<()>,
+        write: impl FnOnce(&mut (dyn Write + Send), Target) -> Result<()>,
     ) -> Result<()> {
         let format = self.format();
         tokio::task::block_in_place(|| match self.output.as_deref().filter(|file| *file != "-") {
             Some(destination) => {
                 let mut file = OutputFile::create(input, destination)?;
-                write(&mut file, format).map_err(|error| error.context(format!("{destination} was not written")))?;
+                write(&mut file, format.into())
+                    .map_err(|error| error.context(format!("{destination} was not written")))?;
                 file.commit()
             }
             None => {
@@ -154,7 +155,7 @@ impl OutputArgs {
                     "Parquet is not for a terminal: give -o FILE"
                 );
                 let mut out = BufWriter::new(io::stdout());
-                write(&mut out, format)?;
+                write(&mut out, format.on_stdout())?;
                 Ok(out.flush()?)
             }
         })

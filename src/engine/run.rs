@@ -17,7 +17,8 @@ use super::scope::Scope;
 use super::session::Engine;
 use crate::answer::{Answer, RowSet, Section};
 use crate::library::{Finding, Params, Query, syntax};
-use crate::output;
+use crate::options::Language;
+use crate::output::{self, Glossary};
 
 /// A named query on a location, with a value for each of its parameters.
 #[derive(Clone)]
@@ -124,14 +125,23 @@ impl Run {
     pub async fn answer(self: &Arc<Self>, call: Call) -> Result<(Answer, Vec<String>)> {
         let header = &call.query.header;
         let main = self.main_of(call.clone())?;
-        let related = |name: &String| Ok(self.rows(self.related(&call, name)?));
+        let related = |name: &String| anyhow::Ok(self.rows(self.related(&call, name)?));
         let sections = header.sections.iter().map(|section| related(&call.query.section_query(&section.name)));
         let sections = try_join_all(sections.collect::<Result<Vec<_>>>()?);
         let notes = try_join_all(header.notes.iter().map(related).collect::<Result<Vec<_>>>()?);
         let (rows, sections, notes) = futures::try_join!(self.rows(main.clone()), sections, notes)?;
 
+        let glossary = Arc::new(match self.engine.options.lang {
+            Language::Zh if call.query.is_report() => {
+                Glossary::chinese(&related(&Glossary::CHINESE.to_owned())?.await?)?
+            }
+            _ => Glossary::default(),
+        });
         let sections = header.sections.iter().zip(sections).map(|(spec, rows)| Section {
             shown: spec.shown.clone(),
+            bars: spec.bars.clone(),
+            may_fold: true,
+            glossary: glossary.clone(),
             ..Section::new(&spec.name, spec.heading(self.engine.options.lang), spec.layout, rows)
         });
         let has_finding = has_finding(header.finding.as_ref().or(main.query.header.finding.as_ref()), &rows)?;

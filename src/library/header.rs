@@ -40,6 +40,8 @@ pub struct SectionSpec {
     pub layout: Layout,
     /// The columns that people are shown; all, if empty.
     pub shown: Vec<String>,
+    /// The columns that get a bar, in groups that share a scale.
+    pub bars: Vec<Vec<String>>,
     english: String,
     chinese: String,
 }
@@ -104,13 +106,19 @@ impl Header {
             }
             "@column" => self.columns.push(ColumnDoc { name, kind: kind.to_owned(), about: rest.to_owned() }),
             "@section" => self.sections.push(section(name, kind, rest)?),
+            "@bar" => {
+                let section = self.sections.iter_mut().find(|section| section.name == name);
+                let section = section.with_context(|| format!("@bar {name} names no section above it"))?;
+                ensure!(!kind.is_empty(), "@bar needs a section and its columns");
+                section.bars.push(format!("{kind}{rest}").split(',').map(|column| column.trim().to_owned()).collect());
+            }
             "@main" => self.main = Some(name),
             "@notes" => self.notes.push(name),
             "@finding" => self.finding = Some(if name.is_empty() { Finding::AnyRow } else { Finding::TrueIn(name) }),
             "@inline" => self.inline = true,
             "@optional-baseline" => self.optional_baseline = true,
             _ => bail!(
-                "{tag} is no tag; use @param, @column, @finding, @notes, @inline, @optional-baseline, @section or @main"
+                "{tag} is no tag; use @param, @column, @finding, @notes, @inline, @optional-baseline, @section, @bar or @main"
             ),
         }
         Ok(())
@@ -149,5 +157,12 @@ fn section(name: String, kind: &str, headings: &str) -> Result<SectionSpec> {
     };
     let shown = shown.split(',').filter(|column| !column.is_empty()).map(str::to_owned).collect();
     let (english, chinese) = headings.split_once('|').unwrap_or((headings, ""));
-    Ok(SectionSpec { name, layout, shown, english: english.trim().to_owned(), chinese: chinese.trim().to_owned() })
+    Ok(SectionSpec {
+        name,
+        layout,
+        shown,
+        bars: Vec::new(),
+        english: english.trim().to_owned(),
+        chinese: chinese.trim().to_owned(),
+    })
 }

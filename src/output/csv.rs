@@ -8,17 +8,20 @@ use datafusion::arrow::datatypes::Schema;
 use serde_json::Value;
 
 use super::cell::{cells, distinct_names};
+use super::screen::{Screen, printable};
 
 pub fn write(
     out: &mut dyn Write,
     schema: &Schema,
     batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    screen: Screen,
 ) -> Result<()> {
+    let shown = |text: String| if screen.is_terminal() { printable(&text) } else { text };
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(distinct_names(schema).into_iter().map(inert)).map_err(io_error)?;
+    writer.write_record(distinct_names(schema).into_iter().map(inert).map(shown)).map_err(io_error)?;
     for batch in batches {
         for row in cells(&batch?)? {
-            writer.write_record(row.into_iter().map(field)).map_err(io_error)?;
+            writer.write_record(row.into_iter().map(field).map(shown)).map_err(io_error)?;
         }
     }
     Ok(writer.flush()?)

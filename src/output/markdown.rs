@@ -7,8 +7,8 @@ use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::Schema;
 
 use super::cell::{cells, first_column, readable};
-use super::printable;
-use crate::answer::Section;
+use super::{Glossary, grid, printable};
+use crate::answer::{RowSet, Section};
 use crate::library::Layout;
 
 pub fn write_table(
@@ -16,21 +16,29 @@ pub fn write_table(
     schema: &Schema,
     batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
-    let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
-    line(schema.fields().iter().map(|field| escaped(field.name())).collect())?;
-    line(
-        schema
-            .fields()
-            .iter()
-            .map(|field| if field.data_type().is_numeric() { "--:" } else { "---" }.to_owned())
-            .collect(),
-    )?;
+    write_head(out, schema.fields().iter().map(|field| (field.name(), field.data_type().is_numeric())).collect())?;
     for batch in batches {
         for row in cells(&batch?)? {
-            line(row.iter().map(|cell| escaped(&readable(cell))).collect())?;
+            write_row(out, row.iter().map(readable))?;
         }
     }
     Ok(())
+}
+
+/// Each column's title, and whether it holds numbers.
+fn write_head(out: &mut dyn Write, columns: Vec<(&String, bool)>) -> Result<()> {
+    write_row(out, columns.iter().map(|(title, _)| title))?;
+    write_row(out, columns.iter().map(|&(_, is_numeric)| if is_numeric { "--:" } else { "---" }))
+}
+
+fn write_row(out: &mut dyn Write, cells: impl Iterator<Item = impl AsRef<str>>) -> Result<()> {
+    Ok(writeln!(out, "| {} |", cells.map(|cell| escaped(cell.as_ref())).collect::<Vec<_>>().join(" | "))?)
+}
+
+fn write_section_table(out: &mut dyn Write, rows: &RowSet, glossary: &Glossary) -> Result<()> {
+    let columns = grid::polished(rows, glossary, usize::MAX)?;
+    write_head(out, columns.iter().map(|column| (&column.title, column.is_numeric)).collect())?;
+    (0..rows.len()).try_for_each(|index| write_row(out, columns.iter().map(|column| &column.texts[index])))
 }
 
 pub fn write_sections(out: &mut dyn Write, sections: &[Section], level: usize) -> Result<()> {
@@ -47,7 +55,7 @@ pub fn write_sections(out: &mut dyn Write, sections: &[Section], level: usize) -
             Layout::Text => writeln!(out, "{}", items()?.join("\n\n"))?,
             Layout::List => writeln!(out, "- {}", items()?.join("\n- "))?,
             Layout::Code => writeln!(out, "````sql\n{}\n````", first_column(&rows)?.join("\n").trim_end())?,
-            Layout::Table => write_table(out, &rows.schema, &mut rows.batches.iter().cloned().map(Ok))?,
+            Layout::Table => write_section_table(out, &rows, &section.glossary)?,
         }
     }
     Ok(())
@@ -66,7 +74,7 @@ fn escaped(text: &str) -> String {
             '`' => !has_code,
             _ if in_code => false,
             '_' => starts_word(),
-            '(' => index > 0 && characters[index - 1] == ']',
+            '(' | ':' => index > 0 && characters[index - 1] == ']',
             '#' | '>' => index == 0,
             _ => "\\*<&~".contains(c),
         };

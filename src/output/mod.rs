@@ -2,9 +2,14 @@
 
 mod cell;
 mod csv;
+mod glossary;
+pub(crate) mod grid;
 mod json;
 mod markdown;
+mod screen;
+mod table;
 mod terminal;
+mod wrap;
 
 use std::io::Write;
 
@@ -18,7 +23,8 @@ use datafusion::parquet::file::properties::WriterProperties;
 use crate::answer::{Answer, RowSet};
 
 pub use cell::{first_column, json_rows};
-pub use terminal::printable;
+pub use glossary::Glossary;
+pub use screen::{Screen, printable};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -30,19 +36,39 @@ pub enum Format {
     Parquet,
 }
 
-/// CSV and Parquet hold one table, so they give a report's main section.
-pub fn write_answer(out: &mut (dyn Write + Send), answer: &Answer, format: Format) -> Result<()> {
-    match format {
-        _ if answer.sections.is_empty() => write_rows(out, &answer.rows, format),
-        Format::Table => terminal::write_sections(out, &answer.sections),
-        Format::Markdown => markdown::write_sections(out, &answer.sections, 2),
-        Format::Json => json::write_sections(out, &answer.sections),
-        Format::Csv | Format::Parquet => write_rows(out, &answer.rows, format),
+/// A format and where it goes. A bare [`Format`] stands for a file.
+#[derive(Debug, Clone, Copy)]
+pub struct Target {
+    pub format: Format,
+    pub screen: Screen,
+}
+
+impl Format {
+    pub fn on_stdout(self) -> Target {
+        Target { format: self, screen: Screen::of_stdout() }
     }
 }
 
-pub fn write_rows(out: &mut (dyn Write + Send), rows: &RowSet, format: Format) -> Result<()> {
-    write_batches(out, rows.schema.clone(), &mut rows.batches.iter().cloned().map(Ok), format)
+impl From<Format> for Target {
+    fn from(format: Format) -> Self {
+        Target { format, screen: Screen::default() }
+    }
+}
+
+/// CSV and Parquet hold one table, so they give a report's main section.
+pub fn write_answer(out: &mut (dyn Write + Send), answer: &Answer, target: impl Into<Target>) -> Result<()> {
+    let target = target.into();
+    match target.format {
+        _ if answer.sections.is_empty() => write_rows(out, &answer.rows, target),
+        Format::Table => terminal::write_sections(out, &answer.sections, target.screen),
+        Format::Markdown => markdown::write_sections(out, &answer.sections, 2),
+        Format::Json => json::write_sections(out, &answer.sections),
+        Format::Csv | Format::Parquet => write_rows(out, &answer.rows, target),
+    }
+}
+
+pub fn write_rows(out: &mut (dyn Write + Send), rows: &RowSet, target: impl Into<Target>) -> Result<()> {
+    write_batches(out, rows.schema.clone(), &mut rows.batches.iter().cloned().map(Ok), target)
 }
 
 /// Writes batches as they come. Only a terminal table waits for them all, to size its columns.
@@ -50,13 +76,16 @@ pub fn write_batches(
     out: &mut (dyn Write + Send),
     schema: SchemaRef,
     batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
-    format: Format,
+    target: impl Into<Target>,
 ) -> Result<()> {
+    let Target { format, screen } = target.into();
     match format {
-        Format::Table => terminal::write_table(out, &RowSet { schema, batches: batches.collect::<Result<_>>()? }),
+        Format::Table => {
+            terminal::write_table(out, &RowSet { schema, batches: batches.collect::<Result<_>>()? }, screen)
+        }
         Format::Markdown => markdown::write_table(out, &schema, batches),
         Format::Json => json::write_array(out, batches, "").and_then(|()| Ok(writeln!(out)?)),
-        Format::Csv => csv::write(out, &schema, batches),
+        Format::Csv => csv::write(out, &schema, batches, screen),
         Format::Parquet => write_parquet(out, &schema, batches),
     }
 }

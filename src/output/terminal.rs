@@ -1,79 +1,98 @@
-//! Tables and reports for a terminal.
+//! Results and reports as text, for a terminal or a ticket.
 
 use std::io::Write;
 
-use anyhow::Result;
-use prettytable::format::{Alignment, FormatBuilder, LinePosition, LineSeparator};
-use prettytable::{Cell, Row, Table};
+use anyhow::{Result, bail};
 
-use super::cell::{cells, first_column, readable};
+use super::cell::first_column;
+use super::screen::{Ink, Screen, printable};
+use super::{grid, table, wrap};
 use crate::answer::{RowSet, Section};
 use crate::library::Layout;
 
+/// Longer lines are hard to read, however wide the terminal.
 const TEXT_WIDTH: usize = 110;
+/// A report's table of more rows than this shows only `FOLDED_ROWS`.
+const MAX_ROWS: usize = 16;
+const FOLDED_ROWS: usize = 12;
+const MAX_RANGES: usize = 4;
 
-/// Text with the characters that could drive a terminal, or reorder a line, written as escapes.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
+pub fn write_table(out: &mut dyn Write, rows: &RowSet, screen: Screen) -> Result<()> {
+    let mut columns = grid::plain(rows)?;
+    if screen.is_terminal() {
+        columns.iter_mut().for_each(grid::Column::fold_long_lists);
     }
-    safe
+    table::write(out, columns, &[], screen)
 }
 
-pub fn write_table(out: &mut dyn Write, rows: &RowSet) -> Result<()> {
-    let alignments: Vec<_> = rows
-        .schema
-        .fields()
-        .iter()
-        .map(|field| if field.data_type().is_numeric() { Alignment::RIGHT } else { Alignment::LEFT })
-        .collect();
-    let row = |texts: Vec<String>| {
-        Row::new(texts.iter().zip(&alignments).map(|(text, side)| Cell::new_align(&printable(text), *side)).collect())
-    };
-    let mut table = Table::new();
-    let rule = LineSeparator::new('-', '+', '+', '+');
-    table.set_format(
-        FormatBuilder::new().column_separator('|').separator(LinePosition::Title, rule).padding(1, 1).build(),
-    );
-    table.set_titles(row(rows.schema.fields().iter().map(|field| field.name().clone()).collect()));
-    for batch in &rows.batches {
-        for cells in cells(batch)? {
-            table.add_row(row(cells.iter().map(readable).collect()));
-        }
-    }
-    table.print(out)?;
-    Ok(())
-}
-
-pub fn write_sections(out: &mut dyn Write, sections: &[Section]) -> Result<()> {
-    for (index, section) in sections.iter().filter(|section| !section.rows.is_empty()).enumerate() {
-        let rows = section.shown_rows()?;
-        if index > 0 {
-            writeln!(out)?;
-        }
+pub fn write_sections(out: &mut dyn Write, sections: &[Section], screen: Screen) -> Result<()> {
+    let mut heading = "";
+    let mut is_first = true;
+    for section in sections {
+        // An empty section passes its heading on to one that continues it.
         if !section.heading.is_empty() {
-            writeln!(out, "== {} ==", printable(&section.heading))?;
+            heading = &section.heading;
         }
-        if section.layout == Layout::Table {
-            write_table(out, &rows)?;
+        if section.rows.is_empty() {
             continue;
         }
-        for item in first_column(&rows)? {
-            let wrap = textwrap::Options::new(TEXT_WIDTH)
-                .word_splitter(textwrap::WordSplitter::NoHyphenation)
-                .break_words(false);
-            let text = match section.layout {
-                Layout::List => textwrap::fill(&printable(&item), wrap.initial_indent("- ").subsequent_indent("  ")),
-                Layout::Code => item.lines().map(printable).collect::<Vec<_>>().join("\n"),
-                _ => textwrap::fill(&printable(&item), wrap),
-            };
-            writeln!(out, "{text}")?;
+        if !std::mem::take(&mut is_first) {
+            writeln!(out)?;
+        }
+        if !heading.is_empty() {
+            let line = format!("== {} ==", printable(std::mem::take(&mut heading)));
+            writeln!(out, "{}", screen.paint(Ink::Heading, &line))?;
+        }
+        match section.layout {
+            Layout::Table => write_section_table(out, section, screen)?,
+            Layout::Code => write_code(out, section)?,
+            Layout::Text => write_prose(out, section, ["", ""], screen)?,
+            Layout::List => write_prose(out, section, ["- ", "  "], screen)?,
         }
     }
     Ok(())
+}
+
+fn write_section_table(out: &mut dyn Write, section: &Section, screen: Screen) -> Result<()> {
+    if let Some(name) = section.bars.iter().flatten().find(|name| section.rows.schema.index_of(name).is_err()) {
+        bail!("@bar {}: the section has no column '{name}'", section.name);
+    }
+    let mut columns = grid::polished(&section.shown_rows()?, &section.glossary, MAX_RANGES)?;
+    if !section.may_fold || section.rows.len() <= MAX_ROWS {
+        return table::write(out, columns, &section.bars, screen);
+    }
+    columns.iter_mut().for_each(|column| column.texts.truncate(FOLDED_ROWS));
+    table::write(out, columns, &section.bars, screen)?;
+    let (hidden, name) = (section.rows.len() - FOLDED_ROWS, printable(&section.name));
+    let note = section.glossary.either(
+        format!(" ... {hidden} more rows; `--section {name}` lists them all"),
+        format!(" ... 另有 {hidden} 行，可用 `--section {name}` 查看全部"),
+    );
+    Ok(writeln!(out, "{}", screen.paint(Ink::Faint, &note))?)
+}
+
+fn write_code(out: &mut dyn Write, section: &Section) -> Result<()> {
+    for line in first_column(&section.shown_rows()?)?.iter().flat_map(|item| item.lines()) {
+        writeln!(out, "{}", printable(&line.replace('\t', "    ")).trim_end())?;
+    }
+    Ok(())
+}
+
+fn write_prose(out: &mut dyn Write, section: &Section, [first, later]: [&str; 2], screen: Screen) -> Result<()> {
+    let width = screen.width.unwrap_or(TEXT_WIDTH).min(TEXT_WIDTH);
+    let options = wrap::options(width).initial_indent(first).subsequent_indent(later);
+    for item in first_column(&section.shown_rows()?)? {
+        for line in textwrap::wrap(&printable(&item), &options) {
+            writeln!(out, "{}", with_painted_commands(line.trim_end(), screen))?;
+        }
+    }
+    Ok(())
+}
+
+fn with_painted_commands(line: &str, screen: Screen) -> String {
+    let painted = |(index, piece): (usize, &str)| match index % 2 {
+        0 => piece.to_owned(),
+        _ => screen.paint(Ink::Command, piece),
+    };
+    line.split('`').enumerate().map(painted).collect::<Vec<_>>().join("`")
 }

@@ -6,6 +6,7 @@ mod dumps;
 mod expert_commands;
 mod expert_plans;
 mod expert_reference;
+mod output;
 mod proxy;
 mod s3_server;
 mod simulate;

@@ -10,4 +10,7 @@
 -- @section differences table
 -- @section advice list What to do | 处理建议
 -- @section not_checked list Not checked | 未检查项
+-- @bar findings lost_ms_per_step
+-- @bar evidence slowest_ms,reference_ms
+-- @bar differences ms,reference_ms
 -- @main findings
