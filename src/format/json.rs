@@ -98,7 +98,7 @@ impl<'a> Json<'a> {
     pub fn number(&mut self) -> Result<Option<f64>> {
         match self.peek()? {
             Peek::Null | Peek::String => match self.scalar()?.as_deref().map(str::trim) {
-                None | Some("" | "N/A") => Ok(None),
+                None | Some("" | "N/A" | "n/a") => Ok(None),
                 Some(text) => text.parse().map(Some).map_err(|_| anyhow!("{} is not a number", excerpt(text))),
             },
             peek => Ok(Some(self.jiter.known_float(peek).map_err(Syntax)?)),

@@ -58,7 +58,7 @@ pub fn nanoseconds(microseconds: f64) -> Option<i64> {
     whole.checked_mul(1000)?.checked_add(((microseconds - whole as f64) * 1000.0).round() as i64)
 }
 
-/// What a file's unambiguous numbers say about those like `1,234` and `1.234`.
+/// What the unambiguous numbers of a column or a file say about those like `1,234` and `1.234`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Style {
     pub decimal_point: bool,
@@ -79,15 +79,26 @@ impl Style {
         self.grouping_point |= as_comma && !as_point && cell.contains('.');
     }
 
+    /// A column's own evidence comes before its file's: a spreadsheet converts only the columns that it takes for numbers.
+    pub fn within(self, file: Style) -> Style {
+        match self {
+            Style { decimal_point: true, .. } => self,
+            Style { decimal_comma: true, .. } => Style { grouping_point: file.grouping_point, ..self },
+            _ => file,
+        }
+    }
+
     /// The cell without grouping marks and with a decimal point, or why that cannot be had.
     pub fn plain(self, cell: &str) -> Result<String, &'static str> {
         let found = match (is_ambiguous(cell), cell.contains(',')) {
             (false, _) => plain(cell, '.').or_else(|| plain(cell, ',')),
-            (true, false) => plain(cell, if self.grouping_point { ',' } else { '.' }),
-            (true, true) if self.decimal_comma => plain(cell, ','),
-            (true, true) if self.decimal_point => plain(cell, '.'),
-            (true, true) => {
-                return Err("may have a decimal comma or a thousands separator; save the file without separators");
+            (true, false) if !self.grouping_point => plain(cell, '.'),
+            (true, _) if self.decimal_comma && !self.decimal_point => plain(cell, ','),
+            (true, _) if self.decimal_point && !self.decimal_comma => plain(cell, '.'),
+            (true, _) => {
+                return Err(
+                    "has a mark that may be decimal or a thousands separator; save the file with decimal points and no separators",
+                );
             }
         };
         found.ok_or("is not a number")
@@ -110,8 +121,10 @@ fn plain(cell: &str, decimal: char) -> Option<String> {
     let sign = if unsigned.is_some() { "-" } else { "" };
     let cell = unsigned.unwrap_or(cell);
     let (whole, fraction) = cell.split_once(decimal).map_or((cell, None), |(whole, fraction)| (whole, Some(fraction)));
-    let groups: Vec<_> = whole.split([',', '.', ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}', '\u{2009}']).collect();
-    let grouped = is_leading_group(groups[0]) && groups[1..].iter().all(|group| group.len() == 3);
+    let mark = whole.chars().find(|c| [',', '.', ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}', '\u{2009}'].contains(c));
+    let groups: Vec<_> = whole.split(|c| Some(c) == mark).collect();
+    let grouped = is_leading_group(groups[0])
+        && groups[1..].iter().all(|group| group.len() == 3 && digits(group.as_bytes()).is_some());
     let text = format!("{sign}{}{}{}", groups.concat(), fraction.map_or("", |_| "."), fraction.unwrap_or_default());
     ((groups.len() == 1 || grouped) && double(text.as_bytes()).is_some()).then_some(text)
 }
@@ -143,8 +156,9 @@ mod tests {
         assert_eq!(read("0,5", "1.234").unwrap(), "1.234");
         assert_eq!(read("9.876,5", "1.234").unwrap(), "1234");
         assert_eq!(read("", "1\u{a0}234,5").unwrap(), "1234.5");
+        assert_eq!(read("", "1 899,980").unwrap(), "1899.980");
         assert_eq!(read("", "-1,234,567.5").unwrap(), "-1234567.5");
-        assert!(read("7", "1,234").unwrap_err().contains("decimal comma"));
+        assert!(read("7", "1,234").unwrap_err().contains("thousands separator"));
         assert!(read("0.5", "1,23,4").is_err());
     }
 }

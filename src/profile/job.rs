@@ -127,6 +127,13 @@ impl Job {
         Ok(())
     }
 
+    /// Ranks in several folders are worth checking before any answer, where that costs no requests.
+    fn may_be_mixed(&self) -> bool {
+        let is_local = |capture: &Capture| capture.file(Role::Metadata).is_some_and(FileRef::is_local);
+        self.captures.iter().all(is_local)
+            && self.captures.windows(2).any(|pair| pair[0].parent_and_name().0 != pair[1].parent_and_name().0)
+    }
+
     pub fn summary(&self) -> Result<&Summary> {
         self.summary.get(|| Summary::read(self))
     }
@@ -160,6 +167,9 @@ impl Job {
 
 impl Source for Job {
     fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        if selection.ranks.is_none() && self.may_be_mixed() {
+            self.metadata()?;
+        }
         let groups = match table.name {
             "ranks" => return ranks::parts(self, selection),
             "comm_groups" => return comm_groups::parts(self),

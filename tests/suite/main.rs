@@ -9,6 +9,7 @@ mod expert_reference;
 mod output;
 mod proxy;
 mod s3_server;
+mod profile;
 mod simulate;
 mod sql_files;
 mod support;

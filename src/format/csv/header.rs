@@ -53,13 +53,22 @@ fn key(name: &str) -> impl Iterator<Item = char> {
 pub(super) struct Layout {
     pub header: Header,
     pub delimiter: u8,
-    pub style: Style,
+    /// Of each column; empty where all numbers are plain.
+    pub styles: Vec<Style>,
+    /// Its columns are known, so a row of units or totals can be told from data.
+    pub is_known: bool,
     /// Where the rows begin, in bytes and in lines.
     pub body: usize,
     pub lines_above: u64,
 }
 
 impl Layout {
+    #[inline]
+    pub fn style(&self, column: Option<usize>) -> Style {
+        const PLAIN: Style = Style { decimal_point: true, decimal_comma: false, grouping_point: false };
+        column.and_then(|column| self.styles.get(column)).copied().unwrap_or(PLAIN)
+    }
+
     /// The header is the first line that has every `required` column.
     pub fn detect(head: &str, required: &[Spellings]) -> Result<Layout> {
         ensure!(!head.trim().is_empty(), "the file is empty");
@@ -81,7 +90,8 @@ impl Layout {
                     return Ok(Layout {
                         header,
                         delimiter,
-                        style: number_style(&head[body..], delimiter),
+                        styles: number_styles(&head[body..], delimiter, cells.len()),
+                        is_known: found > 0,
                         body,
                         lines_above,
                     });
@@ -133,18 +143,23 @@ fn split_record(text: &str, delimiter: u8) -> (Vec<&str>, usize) {
     (cells, text.len())
 }
 
-fn number_style(mut rows: &str, delimiter: u8) -> Style {
-    let mut style = Style::default();
-    // Rows that have commas between their cells and no quotes cannot hold a decimal comma.
-    if delimiter == b',' && !rows.as_bytes().windows(3).any(|w| w[0] != b'"' && w[1] == b'"' && w[2].is_ascii_digit()) {
-        return Style { decimal_point: true, ..style };
+fn number_styles(mut rows: &str, delimiter: u8, width: usize) -> Vec<Style> {
+    // Between commas, only a quoted number can hold a comma.
+    let opens_number =
+        |at: usize| !rows[..at].ends_with('"') && rows[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    if delimiter == b',' && !memchr::memchr_iter(b'"', rows.as_bytes()).any(opens_number) {
+        return Vec::new();
     }
+    let (mut file, mut columns) = (Style::default(), vec![Style::default(); width]);
     while !rows.is_empty() {
         let (cells, length) = split_record(rows, delimiter);
-        cells.into_iter().for_each(|cell| style.observe(cell));
+        for (cell, column) in cells.into_iter().zip(&mut columns) {
+            column.observe(cell);
+            file.observe(cell);
+        }
         rows = &rows[length..];
     }
-    style
+    columns.into_iter().map(|column| column.within(file)).collect()
 }
 
 #[cfg(test)]
@@ -159,7 +174,7 @@ mod tests {
         let layout = Layout::detect(text, REQUIRED).unwrap();
         assert_eq!((layout.delimiter, layout.lines_above, &text[layout.body..]), (b';', 4, "0,5;a;\r\n"));
         assert_eq!((layout.header.find(REQUIRED[0]), layout.header.width()), (Some(1), 2));
-        assert!(layout.style.decimal_comma);
+        assert!(layout.styles[0].decimal_comma);
     }
 
     #[test]

@@ -84,7 +84,7 @@ impl<'a> Record<'a> {
     #[inline]
     fn parse<T>(&self, column: Option<usize>, complaint: &str, read: impl Fn(&[u8]) -> Option<T>) -> Result<Option<T>> {
         let Some(cell) = self.cell(column) else { return Ok(None) };
-        if !self.layout.style.grouping_point
+        if !self.layout.style(column).grouping_point
             && let Some(value) = read(cell)
         {
             return Ok(Some(value));
@@ -102,12 +102,12 @@ impl<'a> Record<'a> {
         if MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text)) {
             return Ok(None);
         }
-        self.layout.style.plain(text).map(Some).map_err(|complaint| self.complain(column, complaint))
+        self.layout.style(column).plain(text).map(Some).map_err(|complaint| self.complain(column, complaint))
     }
 
     /// An error about one cell. The scan adds the line.
     #[cold]
-    pub fn complain(&self, column: Option<usize>, complaint: &str) -> Error {
+    fn complain(&self, column: Option<usize>, complaint: &str) -> Error {
         let name = column.and_then(|column| self.layout.header.names.get(column)).map_or("", String::as_str);
         anyhow!(
             "column {}: {} {complaint}",

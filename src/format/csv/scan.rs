@@ -92,7 +92,9 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
                 if line.open_quote || line.cells != self.layout.header.names.len() {
                     break;
                 }
-                self.emit(bytes, true)?;
+                if !self.is_added(bytes) {
+                    self.emit(bytes, true)?;
+                }
             }
             start += line.length + 1;
             self.line += 1;
@@ -106,8 +108,9 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
         let mut options = csv::ReaderBuilder::new();
         let mut reader = options.has_headers(false).flexible(true).delimiter(delimiter).from_reader(rest.take(0));
         let (mut record, mut bytes, first_line) = (csv::ByteRecord::new(), Vec::new(), self.line);
-        let wrong_width =
-            |cells| format!("{cells} cells where the header has {}: the file is cut or corrupt", header.width());
+        let wrong_width = |cells| {
+            format!("the header has {} cells and this row has {cells}: the file is cut or corrupt", header.width())
+        };
         let mut rows_before_gap = 0;
         loop {
             reader.get_mut().set_limit(MAX_LINE_BYTES as u64 + 1);
@@ -123,6 +126,16 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
             if self.is_blank(record.as_slice()) {
                 continue;
             }
+            bytes.clear();
+            self.ends.clear();
+            for cell in &record {
+                bytes.extend_from_slice(cell);
+                self.ends.push(bytes.len());
+                bytes.push(delimiter);
+            }
+            if self.is_added(&bytes) {
+                continue;
+            }
             if record.len() + 1 == header.width() && self.tolerates_gap && self.scanned.gap.is_none() {
                 (self.scanned.gap, rows_before_gap) = (Some(self.line), self.scanned.rows);
                 continue;
@@ -135,13 +148,7 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
             let swallowed_rows =
                 last.contains(&b'\n') && memchr::memchr_iter(delimiter, last).count() + 1 >= header.width();
             ensure!(!swallowed_rows, "a quote is never closed");
-            bytes.clear();
-            self.ends.clear();
-            for cell in record.iter().take(self.wanted) {
-                bytes.extend_from_slice(cell);
-                self.ends.push(bytes.len());
-                bytes.push(delimiter);
-            }
+
             self.emit(&bytes, false)?;
         }
     }
@@ -156,6 +163,22 @@ impl<'a, F: FnMut(&Record) -> Result<()>> Scan<'a, F> {
             layout: self.layout,
             destroyed_stamps: &self.destroyed_stamps,
         })
+    }
+
+    /// People add a row of units below the header, and one of totals below the data.
+    #[inline]
+    fn is_added(&self, row: &[u8]) -> bool {
+        const TOTALS: [&str; 4] = ["total", "grand total", "合计", "总计"];
+        if !self.layout.is_known || row.first().is_some_and(u8::is_ascii_digit) {
+            return false;
+        }
+        let first = row.split(|&byte| byte == self.layout.delimiter || byte == b'"').find(|cell| !cell.is_empty());
+        let is_total = |cell: &[u8]| TOTALS.iter().any(|word| cell.trim_ascii().eq_ignore_ascii_case(word.as_bytes()));
+        first.is_some_and(is_total) || self.line == 1 && self.is_text_only(row)
+    }
+
+    fn is_text_only(&self, row: &[u8]) -> bool {
+        row.contains(&self.layout.delimiter) && !row.iter().any(|byte| byte.is_ascii_digit() || *byte == 0)
     }
 
     /// Spreadsheets write an empty row as its delimiters, and DOS tools end a file with Ctrl-Z.

@@ -15,6 +15,7 @@ use crate::source::Discovery;
 pub fn one_for_each_rank(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<Capture>> {
     captures.sort_by_key(|capture| capture.rank);
     if captures.windows(2).all(|pair| pair[0].rank != pair[1].rank) {
+        warn_if_days_apart(&captures, discovery);
         return Ok(captures);
     }
     refuse_separate_jobs(&captures, discovery)?;
@@ -50,6 +51,20 @@ pub fn one_for_each_rank(mut captures: Vec<Capture>, discovery: &Discovery) -> R
             .note(format!("left out, because their only readable capture is of an earlier run: ranks {ranks}"));
     }
     Ok(current.into_iter().map(|(_, capture)| capture.clone()).collect())
+}
+
+/// Only a warning, since a host's clock or time zone may be wrong.
+fn warn_if_days_apart(captures: &[Capture], discovery: &Discovery) {
+    const DAY_MS: i64 = 24 * 3600 * 1000;
+    let stamps: BTreeMap<_, _> =
+        captures.iter().filter_map(|capture| Some((capture.folder_name()?.stamp_ms, &capture.path))).collect();
+    if let Some(((first, one), (last, other))) = stamps.first_key_value().zip(stamps.last_key_value())
+        && last - first > DAY_MS
+    {
+        discovery.diagnostics.note(format!(
+            "{one} and {other} were captured more than a day apart; if they are of two jobs, no answer holds"
+        ));
+    }
 }
 
 /// Each capture's time in milliseconds, by the best clock that all of them have.

@@ -60,7 +60,7 @@ fn read_times(json: &mut Json, call: &mut Call) -> Result<()> {
             "Start Timestamp(us)" => {
                 call.start_ns = match json.scalar()?.map(|text| (number::stamp(text.trim().as_bytes()), text)) {
                     Some((Some(Stamp::Nanoseconds(instant)), _)) => Some(instant),
-                    Some((None, text)) if !matches!(&*text, "" | "N/A" | "NaN") => {
+                    Some((None, text)) if !matches!(&*text, "" | "N/A" | "n/a" | "NaN") => {
                         bail!("{} is not a time stamp", excerpt(&text))
                     }
                     _ => None,

@@ -156,9 +156,10 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<Call>> {
             return Ok(());
         }
         let (name, hash) = names::split_group(&key);
-        let shared = task.plan.groups.iter().filter(|group| !group.listed || group.members.count() > 1);
+
         let digits = CallName::parse(name).group_digits;
-        let completed = digits.and_then(|digits| groups::complete(digits, shared.map(|group| group.id.as_str())));
+        let completed =
+            digits.and_then(|digits| groups::complete(digits, task.plan.groups.iter().map(|group| group.id.as_str())));
         calls.push(Call {
             step: record.integer(columns.step)?,
             name: name.to_owned(),

@@ -52,7 +52,7 @@ pub static MEMORY_ALLOCATIONS: Table = table(
     &[
         RANK,
         DEVICE,
-        Column::text("name", "The op. Names that start with `cann::` are the graph engine's.").spelled(NAME),
+        Column::text("name", "The op. Text puts `cann::` before those of the graph engine.").spelled(NAME),
         Column::bigint("bytes", "The block's size.").spelled(SIZE),
         Column::bigint("start_ns", "When it was allocated; NULL if before the capture.").spelled(ALLOCATION),
         Column::bigint("end_ns", "When it was released; NULL if it outlived the capture.").spelled(RELEASE),

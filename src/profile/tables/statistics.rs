@@ -52,8 +52,8 @@ pub static API_STATISTIC: Table = table(
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Figures {
-    count: i64,
-    total: f64,
+    count: Option<i64>,
+    total: Option<f64>,
     min: Option<f64>,
     max: Option<f64>,
     /// As a file rounded it.
@@ -62,13 +62,13 @@ struct Figures {
 
 impl Figures {
     fn of_one(us: f64) -> Self {
-        Figures { count: 1, total: us, min: Some(us), max: Some(us), mean: None }
+        Figures { count: Some(1), total: Some(us), min: Some(us), max: Some(us), mean: None }
     }
 
     fn add(&mut self, other: Figures) {
-        self.mean = other.mean.filter(|_| self.count == 0);
-        self.count = self.count.saturating_add(other.count);
-        self.total += other.total;
+        self.mean = None;
+        self.count = self.count.zip(other.count).map(|(a, b)| a.saturating_add(b));
+        self.total = self.total.zip(other.total).map(|(a, b)| a + b);
         self.min = self.min.into_iter().chain(other.min).reduce(f64::min);
         self.max = self.max.into_iter().chain(other.max).reduce(f64::max);
     }
@@ -97,11 +97,13 @@ impl Totals {
 
     fn emit(&self, task: &Task, rows: &mut Rows) -> Result<()> {
         let mut all: Vec<_> = self.all().collect();
-        all.sort_by(|a, b| b.1.total.total_cmp(&a.1.total).then(a.0.cmp(&b.0)));
+        all.sort_by(|a, b| b.1.total.unwrap_or(0.0).total_cmp(&a.1.total.unwrap_or(0.0)).then(a.0.cmp(&b.0)));
         for ([first, second], figures) in all {
             // Durations are whole nanoseconds, so anything finer is the noise of adding them.
-            let total = (figures.total * 1e6).round() / 1e6;
-            let mean = figures.mean.or((figures.count > 0).then(|| total / figures.count as f64));
+            let total = figures.total.map(|total| (total * 1e6).round() / 1e6);
+            let mean = figures
+                .mean
+                .or(total.zip(figures.count.filter(|&count| count > 0)).map(|(total, count)| total / count as f64));
             rows.push(row![task.rank, first, second, figures.count, total, figures.min, mean, figures.max])?;
         }
         Ok(())
@@ -155,7 +157,7 @@ fn read_apis(reading: &Reading, rows: &mut Rows) -> Result<()> {
 pub fn kernel_count(task: &Task) -> Result<u64> {
     Ok(from_csv(task, Role::OpStatistic)?
         .all()
-        .fold(0, |sum, (_, figures)| sum.saturating_add(figures.count.max(0) as u64)))
+        .fold(0, |sum, (_, figures)| sum.saturating_add(figures.count.unwrap_or(0).max(0) as u64)))
 }
 
 fn from_csv(task: &Task, role: Role) -> Result<Totals> {
@@ -170,25 +172,24 @@ fn from_csv(task: &Task, role: Role) -> Result<Totals> {
             [&["Ratio(%)"], kernel_csv::DEVICE].map(|names| csv.header().find(names).filter(|_| is_ops));
         csv.scan(&[&columns[..], &[ratio, card]].concat(), |record| {
             let (first, second) = (record.text(first), record.text(second));
-            let is_added_sum = second.is_none()
-                && first.as_deref().is_none_or(|key| ["total", "sum", "合计", "总计"].contains(&&*key.to_lowercase()));
-            if is_added_sum || task.plan.device.is_some() && !task.has_device(record.integer(card)?) {
+            let is_unlabelled_sum = first.is_none() && second.is_none();
+            if is_unlabelled_sum || task.plan.device.is_some() && !task.has_device(record.integer(card)?) {
                 return Ok(());
             }
             let figures = Figures {
-                count: record.integer(count)?.ok_or_else(|| record.complain(count, "is not a count"))?,
-                total: record.double(total)?.ok_or_else(|| record.complain(total, "is not a time"))?,
+                count: record.integer(count)?,
+                total: record.double(total)?,
                 min: record.double(min)?,
                 max: record.double(max)?,
                 mean: record.double(mean)?,
             };
-            shares.extend(record.double(ratio).ok().flatten().map(|percent| (figures.total, percent)));
+            shares.push(figures.total.zip(record.double(ratio).ok().flatten()));
             totals.add(first.as_deref().map(names::api_level), second.as_deref(), figures);
             Ok(())
         })
     })?;
     ensure!(scanned.rows > 0, "it has a header but no rows: the file is cut short");
-    if let Some(percent) = partial_share(&shares) {
+    if let Some(percent) = shares.into_iter().collect::<Option<Vec<_>>>().and_then(|shares| partial_share(&shares)) {
         let complaint = format!("its ratios add up to only {percent:.0} %, so rows are missing");
         // A file that stands alone may have been trimmed on purpose.
         ensure!(task.plan.is_loose, "{complaint}: the file is cut short");
