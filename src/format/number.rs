@@ -46,9 +46,21 @@ pub fn stamp(text: &[u8]) -> Option<Stamp> {
                 text.iter().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).filter(|byte| byte.is_ascii_digit());
             // With fewer than 15 digits, an epoch stamp is off by more than a short kernel lasts.
             let destroyed = microseconds >= 1e12 && kept.count() < 15;
-            if destroyed { Some(Stamp::Destroyed) } else { nanoseconds(microseconds).map(Stamp::Nanoseconds) }
+            match written_out(text) {
+                _ if destroyed => Some(Stamp::Destroyed),
+                Some(plain) => stamp(&plain),
+                None => nanoseconds(microseconds).map(Stamp::Nanoseconds),
+            }
         }
     }
+}
+
+/// `1.2345e+2` as `123.45`, if the exponent stays within the digits.
+fn written_out(text: &[u8]) -> Option<Vec<u8>> {
+    let (mantissa, exponent) = std::str::from_utf8(text).ok()?.split_once(['e', 'E'])?;
+    let (whole, fraction) = mantissa.split_once('.')?;
+    let (moved, rest) = fraction.split_at_checked(exponent.parse().ok()?)?;
+    Some(format!("{whole}{moved}.{rest}").into_bytes())
 }
 
 /// Microseconds as nanoseconds, without the rounding that multiplying a large double would add.
@@ -139,7 +151,7 @@ mod tests {
         assert_eq!(read("1736408883704643.212"), Some(Stamp::Nanoseconds(1_736_408_883_704_643_212)));
         assert_eq!(read("1695115378715400.2"), Some(Stamp::Nanoseconds(1_695_115_378_715_400_200)));
         assert_eq!(read("1.6951153787154e+15"), Some(Stamp::Destroyed));
-        assert_eq!(read("1.6951153787154005e+15"), Some(Stamp::Nanoseconds(1_695_115_378_715_400_500)));
+        assert_eq!(read("1.6951153787154002e+15"), Some(Stamp::Nanoseconds(1_695_115_378_715_400_200)));
         assert_eq!(read("1.69512E+15"), Some(Stamp::Destroyed));
         assert_eq!(read("99999999999999999.5"), None);
     }

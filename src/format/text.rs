@@ -20,6 +20,14 @@ pub fn decode(bytes: Bytes) -> Result<Bytes> {
     })
 }
 
+/// The first bytes of a file, which may end inside a character.
+pub fn decode_start(start: &[u8]) -> Cow<'_, str> {
+    match declared_encoding(start) {
+        Some((encoding, mark)) => encoding.decode_without_bom_handling(&start[mark..]).0,
+        None => decode_unmarked(&start[..memchr::memrchr2(b'\n', b'\r', start).map_or(start.len(), |last| last + 1)]),
+    }
+}
+
 /// UTF-8 if it is that, else what Chinese Windows writes, else what Western Windows writes.
 pub fn decode_unmarked(bytes: &[u8]) -> Cow<'_, str> {
     let strictly = |encoding: &'static Encoding| encoding.decode_without_bom_handling_and_without_replacement(bytes);

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{kernel_csv, step_times};
 use super::tables::{host, memory, statistics};
-use crate::format::csv::{Csv, Spellings};
+use crate::format::csv::{self, Spellings};
 use crate::format::sqlite::{self, Database};
-use crate::problem::Fatal;
+
 use crate::store::{FileRef, Input};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -110,7 +110,7 @@ impl Role {
             (memory::USAGE_HEADER, Role::MemoryRecord),
             (memory::ALLOCATION_HEADER, Role::OperatorMemory),
         ];
-        let head = input.range(file, 0..4096)?;
+        let head = input.range(file, 0..csv::HEAD_BYTES)?;
         if head.starts_with(sqlite::MAGIC) {
             let database = Database::open(input, file, &[])?;
             return Ok(TABLES.into_iter().find(|(table, _)| database.has(table)).map(|(_, role)| role));
@@ -122,14 +122,7 @@ impl Role {
             let cluster_role = if role == Role::Matrix { Role::ClusterMatrix } else { Role::ClusterCommunication };
             return Ok(mentions("\"Transit Time(ms)\"").then_some(if is_cluster { cluster_role } else { role }));
         }
-        for (header, role) in HEADERS {
-            match Csv::open_range(input, file, header, 0..0) {
-                Ok(_) => return Ok(Some(role)),
-                Err(error) if Fatal::within(&error) => return Err(error),
-                Err(_) => {}
-            }
-        }
-        Ok(None)
+        Ok(HEADERS.into_iter().find(|(header, _)| csv::has_header(&head, header)).map(|(_, role)| role))
     }
 }
 

@@ -21,7 +21,7 @@ pub use record::Record;
 pub use scan::Scanned;
 
 /// How much of a file is searched for its header.
-const HEAD_BYTES: u64 = 32 << 10;
+pub const HEAD_BYTES: u64 = 32 << 10;
 
 /// How far past its end a range is first fetched, to finish its last line.
 const OVERHANG_BYTES: u64 = 16 << 10;
@@ -54,6 +54,8 @@ impl<'a> Csv<'a> {
                 tolerates_gap: false,
             });
         }
+        // Before all of what may be no CSV is read.
+        Layout::detect(&text::decode_start(&head), required)?;
         super::limits::check_document_size(file.size)?;
         stream.read_to_end(&mut head)?;
         let mut text = Vec::from(text::decode(head.into())?);
@@ -74,11 +76,16 @@ impl<'a> Csv<'a> {
         required: &[Spellings],
         range: Range<u64>,
     ) -> Result<Option<Self>> {
-        let Some(layout) = streamable_layout(&input.range(file, 0..HEAD_BYTES)?, required)? else {
+        let head = input.range(file, 0..HEAD_BYTES)?;
+        let Some(layout) = streamable_layout(&head, required)? else {
             return (range.start == 0).then(|| Self::open(input, file, required)).transpose();
         };
         let body = layout.body as u64;
-        let (first, lines) = lines_beginning_in(input, file, range.start.max(body)..range.end)?;
+        let fetch = |range: Range<u64>| match range.end.min(file.size) as usize {
+            end if end <= head.len() => Ok(head.slice(end.min(range.start as usize)..end)),
+            _ => input.range(file, range),
+        };
+        let (first, lines) = lines_beginning_in(range.start.max(body)..range.end, file.size, fetch)?;
         Ok(Some(Csv {
             input,
             file,
@@ -116,6 +123,11 @@ impl<'a> Csv<'a> {
     }
 }
 
+/// Whether a file that begins with `head` has a header with these columns.
+pub fn has_header(head: &[u8], required: &[Spellings]) -> bool {
+    Layout::detect(&text::decode_start(head), required).is_ok()
+}
+
 /// The layout of a file that is UTF-8 with `\n` line ends, as far as its head shows.
 fn streamable_layout(head: &[u8], required: &[Spellings]) -> Result<Option<Layout>> {
     let mark = if head.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
@@ -127,16 +139,20 @@ fn streamable_layout(head: &[u8], required: &[Spellings]) -> Result<Option<Layou
 }
 
 /// Where the first line that begins in `range` does so, and those lines. `range` starts after the header.
-fn lines_beginning_in(input: &Input, file: &FileRef, range: Range<u64>) -> Result<(u64, Bytes)> {
+fn lines_beginning_in(
+    range: Range<u64>,
+    size: u64,
+    fetch: impl Fn(Range<u64>) -> Result<Bytes>,
+) -> Result<(u64, Bytes)> {
     if range.is_empty() {
         return Ok((range.start, Bytes::new()));
     }
     // From one byte earlier, each line is seen by the line end before it.
     let (from, length) = (range.start - 1, (range.end - range.start) as usize);
     let line_after = |bytes: &[u8], at: usize| memchr::memchr(b'\n', bytes.get(at..)?).map(|found| at + found + 1);
-    let mut bytes = input.range(file, from..range.end + OVERHANG_BYTES)?;
-    if line_after(&bytes, length).is_none() && range.end + OVERHANG_BYTES < file.size {
-        bytes = input.range(file, from..range.end + super::limits::MAX_LINE_BYTES as u64 + 1)?;
+    let mut bytes = fetch(from..range.end + OVERHANG_BYTES)?;
+    if line_after(&bytes, length).is_none() && range.end + OVERHANG_BYTES < size {
+        bytes = fetch(from..range.end + super::limits::MAX_LINE_BYTES as u64 + 1)?;
     }
     let [start, end] = [0, length].map(|at| line_after(&bytes, at).unwrap_or(bytes.len()));
     Ok((from + start as u64, bytes.slice(start..end)))
@@ -148,6 +164,22 @@ fn count_lines(mut text: impl Read) -> Result<u64> {
         match text.read(&mut buffer)? {
             0 => return Ok(lines),
             length => lines += memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_of_any_length_give_each_line_once() {
+        let text = Bytes::from_static(b"h\nab\n\ncdefg\nh\nlast");
+        let size = text.len() as u64;
+        let fetch = |range: Range<u64>| Ok(text.slice(range.start as usize..range.end.min(size) as usize));
+        for length in 1..size {
+            let lines = |start: u64| lines_beginning_in(start.max(2)..size.min(start + length), size, fetch).unwrap().1;
+            assert_eq!((0..size).step_by(length as usize).flat_map(lines).collect::<Vec<_>>(), text[2..]);
         }
     }
 }

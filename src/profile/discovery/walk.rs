@@ -35,19 +35,32 @@ fn files_of(folder: &Folder) -> impl Iterator<Item = (Role, FileRef)> {
     folder.files.iter().filter_map(|file| Some((Role::of_name(file.name())?, file.clone())))
 }
 
+fn is_capture(folder: &Folder) -> bool {
+    folder.folder(OUTPUT).is_some() || folder.files.iter().any(|file| Role::of_name(file.name()) == Some(Role::Info))
+}
+
 fn search(folder: &Folder, found: &mut Vec<Capture>) {
     let (summary, own): (Vec<_>, Vec<_>) = files_of(folder).partition(|(role, _)| role.is_cluster());
     let is_summary = summary.iter().any(|(role, _)| *role != Role::ClusterGroups);
-    let is_framework = folder.folder(OUTPUT).is_some() || own.iter().any(|(role, _)| *role == Role::Info);
+
     let is_msprof = folder.folder(MSPROF_OUTPUT).is_some()
         || folder.name().starts_with("PROF_") && devices(folder).next().is_some();
     if is_summary {
         let extra = own.iter().filter(|(role, _)| matches!(role, Role::Journal | Role::OtherCsv)).cloned();
         found.push(Capture::new(&folder.path, Layout::Cluster, summary.into_iter().chain(extra).collect()));
     }
-    if is_framework {
-        let output = folder.folder(OUTPUT).into_iter().flat_map(files_of);
-        return found.extend(by_rank(folder, Layout::Framework, output.chain(own).collect()));
+    if is_capture(folder) {
+        let has_data = |child: &&Folder| files_of(child).any(|(role, _)| role.is_rank_data());
+        let renamed = || folder.folders.iter().find(has_data).filter(|child| !is_capture(child));
+        let output = folder.folder(OUTPUT).or_else(renamed);
+        // A stray `profiler_info.json` must not hide the captures beside it.
+        if output.is_some() || !folder.walk().skip(1).any(is_capture) {
+            return found.extend(by_rank(
+                folder,
+                Layout::Framework,
+                output.into_iter().flat_map(files_of).chain(own).collect(),
+            ));
+        }
     } else if is_msprof {
         return found.extend(msprof(folder, own));
     } else if own.iter().any(|(role, _)| role.is_rank_data()) {

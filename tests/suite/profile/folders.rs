@@ -19,8 +19,10 @@ fn captures_are_found_by_content_however_they_are_named() {
     data.write(format!("a/b/c/d/e/rank_7/{OUTPUT}/._step_trace_time.csv"), "litter");
     data.write("a/b/c/d/e/rank_7/PROF_000001/mindstudio_profiler_output/op_summary_1.csv", "the same data again");
     symlink(data.text(), data.path("a/loop")).unwrap();
+    data.write("profiler_info_0.json", "{}");
     let elsewhere = Data::new();
     elsewhere.capture("x", 3, 300);
+    fs::rename(elsewhere.path("x").join(OUTPUT), elsewhere.path("x/output")).unwrap();
     symlink(elsewhere.path("x"), data.path("linked")).unwrap();
     data.sql(COMPUTING).exits(0).gives(json!([[2, 200.0], [3, 300.0], [10, 100.0]]));
 }

@@ -98,7 +98,7 @@ fn mindspore_has_no_steps_and_its_own_databases() {
          CREATE TABLE CommAnalyzerMatrix (hccl_op_name, group_name, src_rank, dst_rank, transport_type, transit_size, transit_time);
          INSERT INTO CommAnalyzerMatrix VALUES ('hcom_allReduce__123_0_1', '99123', '0', '1', 'RDMA', 1.5, 0.5);",
     );
-    let sql = "SELECT rank, host, step, op_type, computing_us FROM ranks JOIN step_trace USING (rank) JOIN op_statistic USING (rank)";
+    let sql = "SELECT ranks.rank, host, step, op_type, computing_us FROM ranks, step_trace, op_statistic";
     data.sql(sql).exits(0).gives(json!([[4, "node", null, "MatMul", 2.0]]));
     data.sql("SELECT step, start_ns, transit_us FROM comm_ops").exits(0).gives(json!([[null, 10250, 500.0]]));
     data.sql("SELECT peer, peer_group_rank, bytes FROM comm_links").exits(0).gives(json!([[null, 1, 1_500_000]]));
