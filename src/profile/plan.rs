@@ -18,14 +18,17 @@ type Way = &'static [Role];
 /// Best first. A later way is the fallback when an earlier one proves damaged.
 fn ways(table: &str) -> &'static [Way] {
     match table {
-        "step_trace" => &[&[StepTrace], &[AnalysisDb, MainDb], &[MainDb], &[ClusterSteps], &[ClusterDb]],
+        // An analysis database has only the tables that the level and the framework allow.
+        "step_trace" => {
+            &[&[StepTrace], &[AnalysisDb, MainDb, Kernels, OpStatistic], &[MainDb], &[ClusterSteps], &[ClusterDb]]
+        }
         "op_statistic" => &[&[OpStatistic], &[Kernels, StepTrace], &[MainDb]],
         "api_statistic" => &[&[ApiStatistic], &[MainDb]],
         "kernels" => &[&[Kernels, OpStatistic, StepTrace], &[MainDb]],
         "comm_ops" => &[
             &[Communication, Matrix],
             &[MainDb, AnalysisDb],
-            &[AnalysisDb],
+            &[AnalysisDb, Kernels, StepTrace],
             &[ClusterCommunication, ClusterMatrix],
             &[ClusterDb],
         ],

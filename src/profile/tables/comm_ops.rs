@@ -140,7 +140,10 @@ pub fn read_calls(task: &Task) -> Result<Vec<Call>> {
         }
         role => match calls::from_analysis(&task.database(role)?)? {
             Some(calls) => calls,
-            None => task.helper(Role::MainDb, || from_main_database(task, None))?.unwrap_or_default(),
+            None if task.has(Role::MainDb) => {
+                task.helper(Role::MainDb, || from_main_database(task, None))?.unwrap_or_default()
+            }
+            None => task.helper(Role::Kernels, || from_kernel_csv(task))?.unwrap_or_default(),
         },
     };
     calls.retain(|call| task.has_step(call.step));

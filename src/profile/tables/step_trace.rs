@@ -48,7 +48,10 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         Role::MainDb => from_main_database(&task)?,
         role => match StepTimes::from_analysis(&task.database(role)?)?.filter(|times| !times.rows.is_empty()) {
             Some(times) => times.rows,
-            None => task.helper(Role::MainDb, || from_main_database(&task))?.unwrap_or_default(),
+            None if task.has(Role::MainDb) => {
+                task.helper(Role::MainDb, || from_main_database(&task))?.unwrap_or_default()
+            }
+            None => task.helper(Role::Kernels, || from_kernel_csv(&task))?.unwrap_or_default(),
         },
     };
     for ((rank, step), time) in one_for_each_step(&task, times)? {

@@ -38,6 +38,14 @@ fn text_and_database_give_equal_tables() {
 }
 
 #[test]
+fn level0_calls_come_from_the_kernel_list_beside_an_analysis_database() {
+    let both = Data::simulated(&format!("{JOB} --export both --level 0"));
+    let text = Data::copy_of(both.text(), |name| !name.starts_with("ascend_pytorch_profiler"));
+    let sql = "SELECT rank, step, name, group_id, start_ns, duration_us FROM comm_ops ORDER BY 1, 5, 3";
+    assert_close(&both.sql(sql).exits(0), &text.sql(sql).exits(0), 0.001);
+}
+
+#[test]
 fn peers_are_the_same_without_metadata() {
     let listed = Data::simulated(&format!("{JOB} --export db"));
     let unlisted = Data::copy_of(listed.text(), |name| name != "profiler_metadata.json");
