@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, anyhow, bail, ensure};
+pub use jiter::Peek;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition};
-pub use jiter::{JsonValue, Peek};
 
 use super::limits::MAX_JSON_DEPTH;
 use super::text::excerpt;
@@ -113,11 +113,6 @@ impl<'a> Json<'a> {
             .ok_or_else(|| anyhow!("{} is not a whole number", excerpt(&text)))
     }
 
-    /// The next value as a tree, for small values of no fixed shape.
-    pub fn value(&mut self) -> Result<JsonValue<'a>> {
-        Ok(self.jiter.next_value().map_err(Syntax)?)
-    }
-
     #[inline]
     pub fn skip(&mut self) -> Result<()> {
         Ok(self.jiter.next_skip().map_err(Syntax)?)
@@ -151,11 +146,6 @@ impl<'a> Json<'a> {
         Ok((read(self)?, &self.text[start..self.index()]))
     }
 
-    /// The parser itself, for what the methods above lack. Pass its errors through [`Syntax`].
-    pub fn jiter(&mut self) -> &mut Jiter<'a> {
-        &mut self.jiter
-    }
-
     fn index(&self) -> usize {
         self.base + self.jiter.current_index()
     }
@@ -179,7 +169,7 @@ fn detach<'a>(document: &'a str, string: &str) -> Cow<'a, str> {
 
 /// An error of the parser. [`parse`] adds its place.
 #[derive(Debug)]
-pub struct Syntax(pub JiterError);
+struct Syntax(JiterError);
 
 impl std::fmt::Display for Syntax {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -93,6 +93,11 @@ impl<'a> Task<'a> {
         Database::open(self.reading.input, self.file(role)?, &self.reading.part.files)
     }
 
+    /// What `read` gets from a database, which is closed again before the part opens another.
+    pub fn in_database<T>(&self, role: Role, read: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        read(&self.database(role)?)
+    }
+
     /// Runs `read` on each slice of the CSV with this role, or on this part's piece of it, and adds up what it scanned.
     pub fn csv(
         &self,

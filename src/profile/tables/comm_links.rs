@@ -44,7 +44,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         role @ (Role::Matrix | Role::ClusterMatrix) => off_card(task.json(role, links::from_json)?),
         Role::Communication | Role::ClusterCommunication => from_calls(&task)?,
         Role::MainDb => from_pieces(&task)?,
-        role => match links::from_analysis(&task.database(role)?)? {
+        role => match task.in_database(role, links::from_analysis)? {
             Some(links) => off_card(links),
             None => task.helper(Role::MainDb, || from_pieces(&task))?.unwrap_or_default(),
         },

@@ -135,10 +135,11 @@ pub fn read_calls(task: &Task) -> Result<Vec<Call>> {
         }
         Role::Kernels => from_kernel_csv(task)?,
         Role::MainDb => {
-            let analysed = task.helper(Role::AnalysisDb, || calls::from_analysis(&task.database(Role::AnalysisDb)?))?;
+            let analysed =
+                task.helper(Role::AnalysisDb, || task.in_database(Role::AnalysisDb, calls::from_analysis))?;
             from_main_database(task, analysed.flatten())?
         }
-        role => match calls::from_analysis(&task.database(role)?)? {
+        role => match task.in_database(role, calls::from_analysis)? {
             Some(calls) => calls,
             None if task.has(Role::MainDb) => {
                 task.helper(Role::MainDb, || from_main_database(task, None))?.unwrap_or_default()
@@ -232,7 +233,8 @@ fn peers(task: &Task, calls: &[Call]) -> Result<Vec<Option<i64>>> {
     let global =
         |call: &Call, peer| if task.rank.is_some() { task.global_rank(call.group.as_deref(), peer) } else { peer };
     if open.iter().any(|&index| calls[index].id.is_some()) {
-        let of_call = task.helper(Role::MainDb, || peers_in_pieces(&task.database(Role::MainDb)?))?.unwrap_or_default();
+        let of_call =
+            task.helper(Role::MainDb, || task.in_database(Role::MainDb, peers_in_pieces))?.unwrap_or_default();
         open.iter().for_each(|&index| {
             peers[index] = global(&calls[index], calls[index].id.and_then(|id| of_call.get(&id).copied()?))
         });
@@ -270,7 +272,7 @@ fn read_matrix(task: &Task) -> Result<Vec<Link>> {
     let Some(role) = roles.into_iter().find(|&role| task.has(role)) else { return Ok(Vec::new()) };
     let read = || {
         if role.is_database() {
-            links::from_analysis(&task.database(role)?)
+            task.in_database(role, links::from_analysis)
         } else {
             task.json(role, links::from_json).map(Some)
         }

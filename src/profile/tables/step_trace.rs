@@ -46,7 +46,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         role @ (Role::StepTrace | Role::ClusterSteps) => from_csv(&task, role)?,
         Role::Kernels => from_kernel_csv(&task)?,
         Role::MainDb => from_main_database(&task)?,
-        role => match StepTimes::from_analysis(&task.database(role)?)?.filter(|times| !times.rows.is_empty()) {
+        role => match task.in_database(role, StepTimes::from_analysis)?.filter(|times| !times.rows.is_empty()) {
             Some(times) => times.rows,
             None if task.has(Role::MainDb) => {
                 task.helper(Role::MainDb, || from_main_database(&task))?.unwrap_or_default()
