@@ -6,7 +6,7 @@ use ascq_udfs::{FUNCTIONS, Function};
 use crate::answer::{Answer, RowSet, Section};
 use crate::library::{Layout, Library, Query, sql_name};
 use crate::table::{self, Table};
-use crate::{output, suggest};
+use crate::{Session, output, suggest};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kind {
@@ -42,6 +42,16 @@ pub fn describe(library: &Library, name: &str) -> Result<Answer> {
     let entry = entry.or_else(|| entries(library, None).find(|entry| entry.name() == sql_name(name)));
     let names = entries(library, None).map(|entry| entry.name());
     entry.ok_or_else(|| suggest::unknown("query, table or function", name, names))?.describe(library, true)
+}
+
+/// Like [`describe`], but also knows the `raw.*` tables of a session's data, and the tables defined in it.
+pub async fn describe_in(session: &Session, name: &str) -> Result<Answer> {
+    let (schema, table) = match name.strip_prefix(table::RAW_PREFIX) {
+        Some(table) => (table::RAW_PREFIX, table),
+        None if session.defined().iter().any(|(defined, _)| defined == name) => ("", name),
+        None => return describe(session.library(), name),
+    };
+    Ok(session.sql(&format!("DESCRIBE {schema}\"{}\"", table.replace('"', "\"\""))).await?.into())
 }
 
 /// A Markdown page on all entries of one kind.

@@ -12,13 +12,17 @@ mod engine;
 mod expert;
 mod format;
 pub mod library;
+mod mcp;
 mod options;
 pub mod output;
+mod pack;
 mod problem;
+mod process;
 mod profile;
 mod rows;
 mod scan;
 mod selection;
+mod shell;
 #[doc(hidden)]
 pub mod simulate;
 mod size;

@@ -35,6 +35,10 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
 
+    /// The most memory for queries, such as 4G; sorts and aggregations spill beyond it [default: 3/4 of the machine's or cgroup's]
+    #[arg(long, value_name = "SIZE", env = "ASCQ_MEMORY_LIMIT", value_parser = crate::size::parse)]
+    pub memory_limit: Option<u64>,
+
     #[command(flatten)]
     pub store: StoreOptions,
 

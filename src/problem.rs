@@ -95,6 +95,17 @@ impl Diagnostics {
         self.lock().notes.clone()
     }
 
+    /// Starts the notes afresh, for a session that gives one answer after another. Problems stay.
+    pub fn forget_notes(&self) {
+        let mut collected = self.lock();
+        collected.notes.clear();
+        collected.noted.clear();
+    }
+
+    pub(crate) fn forget_all(&self) {
+        *self.lock() = Collected::default();
+    }
+
     pub fn problems(&self) -> Vec<Problem> {
         self.lock().problems.iter().cloned().collect()
     }

@@ -9,10 +9,13 @@ use datafusion::arrow::datatypes::SchemaRef;
 use serde::{Deserialize, Serialize};
 
 use crate::options::Options;
-use crate::problem::{Diagnostics, Problem};
+use crate::pack::{self, Pack};
+use crate::problem::{Diagnostics, Fatal, Problem};
+use crate::rows::Rows;
 use crate::selection::Selection;
 use crate::store::{FileRef, Input, Listing};
-use crate::table::Table;
+use crate::table::{self, Domain, Table};
+use crate::{dump, expert, profile};
 
 /// What discovery found for one domain.
 pub trait Source: Send + Sync {
@@ -73,6 +76,22 @@ pub struct Reading<'a> {
 }
 
 impl Reading<'_> {
+    /// Puts all of the part's rows into `rows`.
+    pub fn read(&self, rows: &mut Rows) -> Result<()> {
+        let read = if self.part.format == pack::FORMAT { Some(pack::read as _) } else { table::reader(self.table) };
+        read.ok_or_else(|| Fatal(format!("no reader for the table {}", self.table)))?(self, rows)?;
+        rows.flush()
+    }
+
+    /// Books the error that reading gave, so that the part is left out from now on.
+    pub fn damaged(&self, error: &anyhow::Error) {
+        self.diagnostics.damage(self.problem_of(format!("{error:#}")));
+    }
+
+    fn problem_of(&self, cause: String) -> Problem {
+        Problem { rank: self.part.rank, file: self.part.place(), table: Some(self.table.to_owned()), cause }
+    }
+
     /// The part's first file.
     pub fn file(&self) -> Result<&FileRef> {
         self.part.files.first().ok_or_else(|| anyhow!("a {} part has no file", self.part.format))
@@ -80,12 +99,7 @@ impl Reading<'_> {
 
     /// Reports unreadable input while the part's other values still count.
     pub fn problem(&self, cause: impl Into<String>) {
-        self.diagnostics.problem(Problem {
-            rank: self.part.rank,
-            file: self.part.place(),
-            table: Some(self.table.to_owned()),
-            cause: cause.into(),
-        });
+        self.diagnostics.problem(self.problem_of(cause.into()));
     }
 }
 
@@ -96,11 +110,32 @@ pub struct Discovery {
     pub input: Input,
     pub diagnostics: Diagnostics,
     listing: OnceLock<Result<Listing, String>>,
+    pack: OnceLock<Result<Option<Arc<Pack>>, String>>,
 }
 
 impl Discovery {
     pub fn new(location: String, options: Arc<Options>, input: Input, diagnostics: Diagnostics) -> Self {
-        Discovery { location, options, input, diagnostics, listing: OnceLock::new() }
+        Discovery { location, options, input, diagnostics, listing: OnceLock::new(), pack: OnceLock::new() }
+    }
+
+    /// The same search, somewhere else.
+    pub fn at(&self, location: String) -> Self {
+        Self::new(location, self.options.clone(), self.input.clone(), self.diagnostics.clone())
+    }
+
+    /// Searches the location for one domain's input, be it a pack or the files as they were written.
+    pub fn source(&self, domain: Domain) -> Result<Arc<dyn Source>> {
+        if domain != Domain::Expert || expert::searches_the_location(self) {
+            let pack = self.pack.get_or_init(|| Pack::find(self).map_err(|error| format!("{error:#}")));
+            if let Some(pack) = pack.as_ref().map_err(|error| anyhow!("{error}"))? {
+                return pack.source(domain, self);
+            }
+        }
+        match domain {
+            Domain::Profile => profile::discover(self),
+            Domain::Dump => dump::discover(self),
+            Domain::Expert => expert::discover(self),
+        }
     }
 
     /// The location's folders and files, walked once for all domains.

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::Status;
 use super::common::{DataArgs, OutputArgs};
-use crate::answer::Answer;
 use crate::catalog::{self, Kind};
 use crate::table::RAW_PREFIX;
 use crate::{Options, output};
@@ -55,12 +54,7 @@ pub fn list(args: ListArgs) -> Result<Status> {
 
 pub fn describe(args: DescribeArgs) -> Result<Status> {
     args.data.with_session(async |session| {
-        let answer = match args.name.strip_prefix(RAW_PREFIX) {
-            Some(name) => {
-                Answer::from(session.sql(&format!("DESCRIBE {RAW_PREFIX}\"{}\"", name.replace('"', "\"\""))).await?)
-            }
-            None => catalog::describe(session.library(), &args.name)?,
-        };
+        let answer = catalog::describe_in(session, &args.name).await?;
         args.output.write(session.input(), |out, format| output::write_answer(out, &answer, format))?;
         Ok(Status::Answered)
     })

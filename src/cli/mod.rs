@@ -1,11 +1,15 @@
 //! The command line: one file for each command.
 
 mod catalog;
-mod common;
+pub(crate) mod common;
 mod export;
 mod export_dispatch;
 mod export_vis;
+mod manual;
+mod mcp;
+mod pack;
 mod run;
+mod shell;
 mod simulate;
 mod sql;
 
@@ -15,6 +19,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::process;
 use common::tell;
 
 const EXIT_STATUSES: &str = "Exit status: 0 answered; 1 a finding, under --fail-on-finding; 2 no answer; \
@@ -34,6 +39,10 @@ enum Command {
     Run(run::Args),
     /// Run your own SQL
     Sql(sql::Args),
+    /// Explore with SQL at a prompt
+    Shell(shell::Args),
+    /// Convert the data to Parquet once, for quick queries; DEST then serves as DATA
+    Pack(pack::Args),
     /// Write a file for another tool
     Export(export::Args),
     /// List the queries, tables and functions
@@ -42,6 +51,12 @@ enum Command {
     Describe(catalog::DescribeArgs),
     /// Write a simulated cluster's capture, with faults of your choice
     Simulate(simulate::Args),
+    /// Serve the queries and SQL to an agent, as an MCP server on standard input and output
+    Mcp(mcp::Args),
+    /// Print a script that completes commands and flags in your shell
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page
+    Man(manual::ManArgs),
 }
 
 /// How a command that answered ends.
@@ -61,7 +76,10 @@ pub fn command() -> clap::Command {
 
 pub fn main() -> ExitCode {
     crate::store::raise_open_file_limit();
-    match dispatch(std::env::args_os().collect()) {
+    process::take_over();
+    let outcome = dispatch(std::env::args_os().collect());
+    process::tidy_up();
+    match outcome {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if common::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -71,11 +89,23 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Ends the program at once, with no answer.
+pub(crate) fn abandon(reason: &str) -> ! {
+    tell(reason);
+    process::tidy_up();
+    std::process::exit(NO_ANSWER.into())
+}
+
 fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
     let matches = run::with_query_flags(command(), &mut words)?.get_matches_from(words);
     match Cli::from_arg_matches(&matches)?.command {
         Command::Run(args) => run::main(args, &matches),
         Command::Sql(args) => sql::main(args),
+        Command::Shell(args) => shell::main(args),
+        Command::Pack(args) => pack::main(args),
+        Command::Mcp(args) => mcp::main(args),
+        Command::Completions(args) => manual::completions(args),
+        Command::Man(args) => manual::man(args),
         Command::Export(args) => export::main(args),
         Command::List(args) => catalog::list(args),
         Command::Describe(args) => catalog::describe(args),

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use super::Status;
 use super::common::{DataArgs, OutputArgs, ParamArgs, with_progress};
 use crate::engine::plain_error;
-use crate::library::read_sql;
+use crate::library::{read_sql, read_sql_from};
 use crate::output;
 
 #[derive(Debug, clap::Args)]
@@ -57,6 +57,5 @@ pub fn main(mut args: Args) -> Result<Status> {
 }
 
 fn standard_input() -> Result<String> {
-    let text = std::io::read_to_string(std::io::stdin()).context("cannot read standard input")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    read_sql_from(std::io::stdin()).context("cannot read standard input")
 }

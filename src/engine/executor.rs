@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionConfig;
-use futures::TryStreamExt;
 
-use super::plain_error;
+use super::{memory, plain_error};
 use crate::answer::RowSet;
 use crate::options::Options;
 use crate::scan::ScanContext;
@@ -24,7 +24,12 @@ impl Executor {
             .with_target_partitions(options.thread_count())
             .with_information_schema(true)
             .with_extension(scans);
-        let mut state = SessionStateBuilder::new().with_config(config).with_default_features().build();
+        let limit = memory::limit(options);
+        let mut state = SessionStateBuilder::new()
+            .with_config(memory::configure(config, limit))
+            .with_runtime_env(memory::runtime(limit, options.thread_count())?)
+            .with_default_features()
+            .build();
         ascq_udfs::register(&mut state)?;
         Ok(Executor { state })
     }
@@ -36,12 +41,17 @@ impl Executor {
 
     pub async fn stream(&self, plan: &LogicalPlan) -> Result<SendableRecordBatchStream> {
         let physical = self.state.create_physical_plan(plan).await.map_err(plain_error)?;
-        execute_stream(physical, self.state.task_ctx()).map_err(plain_error)
+        execute_stream(physical, self.state.task_ctx()).map(memory::watched).map_err(plain_error)
     }
 
-    pub async fn collect(&self, plan: &LogicalPlan) -> Result<RowSet> {
+    /// An empty booking for results that are kept.
+    pub fn reservation(&self) -> MemoryReservation {
+        MemoryConsumer::new(memory::RESULTS).register(&self.state.runtime_env().memory_pool)
+    }
+
+    pub async fn collect(&self, plan: &LogicalPlan, kept: &MemoryReservation) -> Result<RowSet> {
         let stream = self.stream(plan).await?;
         let schema = stream.schema();
-        Ok(RowSet { schema, batches: stream.try_collect().await.map_err(plain_error)? })
+        Ok(RowSet { schema, batches: memory::collect(stream, kept).await.map_err(plain_error)? })
     }
 }

@@ -1,6 +1,7 @@
 //! Plans and runs SQL and named queries over a location.
 
 mod executor;
+pub(crate) mod memory;
 mod planner;
 mod rank_lists;
 mod run;
@@ -20,6 +21,8 @@ pub(crate) fn plain_error(error: DataFusionError) -> anyhow::Error {
             let chain = std::iter::successors(Some(cause.as_ref() as &dyn std::error::Error), |cause| cause.source());
             anyhow!("{}", chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
         }
+        // Operators add their own advice, on settings that users do not have, above the pool's.
+        DataFusionError::ResourcesExhausted(text) => anyhow!("{}", text.lines().last().unwrap_or_default()),
         DataFusionError::SQL(cause, _) => anyhow!("{cause}"),
         other => anyhow!("{}", other.strip_backtrace()),
     }

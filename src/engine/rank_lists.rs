@@ -81,7 +81,7 @@ fn is_cheap(plan: &LogicalPlan) -> bool {
 
 /// `None` if there are too many, or a NULL, which a list would treat differently.
 async fn ranks_of(plan: &LogicalPlan, executor: &Executor) -> Result<Option<BTreeSet<i64>>> {
-    let rows = executor.collect(plan).await?;
+    let rows = executor.collect(plan, &executor.reservation()).await?;
     let ranks: Option<BTreeSet<_>> =
         rows.batches.iter().flat_map(|batch| batch.column(0).as_primitive::<Int64Type>()).collect();
     Ok(ranks.filter(|ranks| ranks.len() <= MAX_RANKS))

@@ -8,6 +8,7 @@ use datafusion::arrow::array::AsArray;
 use datafusion::catalog::view::ViewTable;
 use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::runtime::SpawnedTask;
+use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, try_join_all};
@@ -32,6 +33,8 @@ type Computing = Shared<BoxFuture<'static, Result<RowSet, Arc<str>>>>;
 
 pub(super) struct Run {
     pub engine: Arc<Engine>,
+    /// The memory that the run's results take.
+    pub kept: MemoryReservation,
     results: Mutex<HashMap<String, Computing>>,
 }
 
@@ -47,7 +50,11 @@ impl Drop for RunGuard {
 
 impl Run {
     pub fn start(engine: &Arc<Engine>) -> RunGuard {
-        RunGuard(Arc::new(Run { engine: engine.clone(), results: Mutex::default() }))
+        RunGuard(Arc::new(Run {
+            engine: engine.clone(),
+            kept: engine.executor.reservation(),
+            results: Mutex::default(),
+        }))
     }
 
     fn results(&self) -> MutexGuard<'_, HashMap<String, Computing>> {
@@ -107,7 +114,7 @@ impl Run {
             let task = SpawnedTask::spawn(async move {
                 let plan = run.plan(&call).await?;
                 let started = std::time::Instant::now();
-                let rows = run.engine.executor.collect(&plan).await?;
+                let rows = run.engine.executor.collect(&plan, &run.kept).await?;
                 run.engine.record_time(&call.query.name, rows.len(), started.elapsed());
                 anyhow::Ok(rows)
             });

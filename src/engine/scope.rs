@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, anyhow};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
 
 use crate::problem::NotFound;
 use crate::scan::{PartsFn, lazy_table};
 use crate::selection::Selection;
 use crate::source::{Discovery, Source};
+use crate::suggest;
 use crate::table::{Domain, RAW_PREFIX, Table};
-use crate::{dump, expert, profile, suggest};
 
 /// A source, or why there is none: the message, and whether the location simply holds no such input.
 type Found = Result<Arc<dyn Source>, (String, bool)>;
@@ -41,17 +42,16 @@ impl Scope {
         self.defined.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
     }
 
+    pub fn all_defined(&self) -> Vec<(String, SchemaRef)> {
+        let defined = self.defined.lock().unwrap_or_else(PoisonError::into_inner);
+        defined.iter().map(|(name, table)| (name.clone(), table.schema())).collect()
+    }
+
     /// Blocks the first time, while the location is searched.
     pub fn source(&self, domain: Domain) -> Result<Arc<dyn Source>> {
         let Some(discovery) = &self.discovery else { return Err(NotFound("this session has no data".into()).into()) };
-        let found = self.sources[domain as usize].get_or_init(|| {
-            let found = match domain {
-                Domain::Profile => profile::discover(discovery),
-                Domain::Dump => dump::discover(discovery),
-                Domain::Expert => expert::discover(discovery),
-            };
-            found.map_err(|error| (format!("{error:#}"), error.is::<NotFound>()))
-        });
+        let found = self.sources[domain as usize]
+            .get_or_init(|| discovery.source(domain).map_err(|error| (format!("{error:#}"), error.is::<NotFound>())));
         found.clone().map_err(|(message, absent)| if absent { NotFound(message).into() } else { anyhow!(message) })
     }
 

@@ -262,10 +262,15 @@ impl Session {
         Ok(())
     }
 
+    /// The tables that [`Session::define`] has made.
+    pub fn defined(&self) -> Vec<(String, SchemaRef)> {
+        self.data.all_defined()
+    }
+
     async fn rows_of(&self, statement: &Statement, params: &Params) -> Result<RowSet> {
         self.until_sound(|run| async move {
             let plan = Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
-            self.engine.executor.collect(&plan).await
+            self.engine.executor.collect(&plan, &run.kept).await
         })
         .await
     }

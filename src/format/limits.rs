@@ -20,6 +20,17 @@ pub const MAX_DOCUMENT_BYTES: u64 = 4 << 30;
 /// The highest rank number.
 pub const MAX_RANK: i64 = (1 << 20) - 1;
 
+/// Files and folders in one archive.
+pub const MAX_ARCHIVE_MEMBERS: usize = 4_000_000;
+
+/// The path of an archive's member.
+pub const MAX_MEMBER_NAME_BYTES: usize = 4096;
+
+/// What an archive of this size may unpack to. Captures shrink to about a tenth.
+pub fn max_unpacked_bytes(archive_bytes: u64) -> u64 {
+    archive_bytes.saturating_mul(200).max(256 << 20)
+}
+
 pub fn check_rank(rank: i64) -> Result<i64> {
     ensure!((0..=MAX_RANK).contains(&rank), "rank {rank} is outside the limit of 0 to {MAX_RANK}");
     Ok(rank)

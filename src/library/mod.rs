@@ -6,12 +6,14 @@ pub(crate) mod syntax;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use datafusion::sql::parser::Statement;
 
+use crate::format::text;
 use crate::suggest;
 use crate::table;
 
@@ -171,14 +173,17 @@ impl Library {
 
 /// A SQL file's text, in whichever encoding it was saved.
 pub fn read_sql(file: &Path) -> Result<String> {
-    let read = || {
-        ensure!(
-            !file.is_file() || file.metadata()?.len() <= MAX_FILE_BYTES,
-            "a SQL file may have {MAX_FILE_BYTES} bytes at most"
-        );
-        Ok(String::from_utf8(fs::read(file)?)?)
-    };
+    let read = || read_sql_from(fs::File::open(file)?);
     read().with_context(|| format!("cannot read {}", file.display()))
+}
+
+pub(crate) fn read_sql_from(source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "SQL may have {MAX_FILE_BYTES} bytes at most");
+    let sql = String::from_utf8(text::decode(bytes.into())?.into())?;
+    ensure!(!sql.contains('\0'), "it is not text, or is corrupt: it holds a zero byte");
+    Ok(sql.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn sql_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {

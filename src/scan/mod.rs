@@ -14,7 +14,7 @@ use crate::problem::Diagnostics;
 use crate::store::Input;
 
 pub use exec::{ScanExec, ScanSpec, share_out};
-pub(crate) use provider::{PartsFn, lazy_table};
+pub(crate) use provider::{PartsFn, lazy_table, readable_parts};
 
 /// What scans need from the process they run in. It is an extension of the session's configuration, on workers too.
 #[derive(Debug)]
@@ -40,6 +40,14 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub(crate) fn add_planned(&self, parts: usize) {
+        self.planned.fetch_add(parts as u64, Ordering::Relaxed);
+    }
+
+    pub(crate) fn add_done(&self, parts: usize) {
+        self.done.fetch_add(parts as u64, Ordering::Relaxed);
+    }
+
     pub fn planned(&self) -> u64 {
         self.planned.load(Ordering::Relaxed)
     }

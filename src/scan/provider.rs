@@ -54,26 +54,23 @@ impl fmt::Debug for LazyTable {
     }
 }
 
-impl LazyTable {
-    /// The selected parts, each damaged one replaced by its first sound fallback.
-    fn readable(&self, parts: Vec<Part>, selection: &Selection) -> Vec<Part> {
-        let is_selected = |part: &Part| {
-            part.rank.is_none_or(|rank| selection.has_rank(rank))
-                && part.step.is_none_or(|step| selection.has_step(step))
-        };
-        let is_sound = |part: &Part| !self.diagnostics.is_damaged(&self.name, &part.place());
-        // The pieces of one large file share a fallback, which must be read once.
-        let mut fallbacks = HashSet::new();
-        let sound = |part: Part| {
-            if is_sound(&part) {
-                return Some(part);
-            }
-            let fallback = std::iter::successors(part.fallback.as_deref(), |part| part.fallback.as_deref())
-                .find(|part| is_sound(part))?;
-            fallbacks.insert((fallback.rank, fallback.place(), fallback.options.to_string())).then(|| fallback.clone())
-        };
-        parts.into_iter().filter(is_selected).filter_map(sound).collect()
-    }
+/// The selected parts, each damaged one replaced by its first sound fallback.
+pub fn readable_parts(table: &str, parts: Vec<Part>, selection: &Selection, diagnostics: &Diagnostics) -> Vec<Part> {
+    let is_selected = |part: &Part| {
+        part.rank.is_none_or(|rank| selection.has_rank(rank)) && part.step.is_none_or(|step| selection.has_step(step))
+    };
+    let is_sound = |part: &Part| !diagnostics.is_damaged(table, &part.place());
+    // The pieces of one large file share a fallback, which must be read once.
+    let mut fallbacks = HashSet::new();
+    let sound = |part: Part| {
+        if is_sound(&part) {
+            return Some(part);
+        }
+        let fallback = std::iter::successors(part.fallback.as_deref(), |part| part.fallback.as_deref())
+            .find(|part| is_sound(part))?;
+        fallbacks.insert((fallback.rank, fallback.place(), fallback.options.to_string())).then(|| fallback.clone())
+    };
+    parts.into_iter().filter(is_selected).filter_map(sound).collect()
 }
 
 #[async_trait]
@@ -100,7 +97,12 @@ impl TableProvider for LazyTable {
         let selection = selection_of(filters);
         let (find, wanted) = (self.parts.clone(), selection.clone());
         let found = tokio::task::spawn_blocking(move || find(&wanted)).await.map_err(anyhow::Error::from).flatten();
-        let parts = self.readable(found.map_err(|error| DataFusionError::External(error.into()))?, &selection);
+        let parts = readable_parts(
+            &self.name,
+            found.map_err(|error| DataFusionError::External(error.into()))?,
+            &selection,
+            &self.diagnostics,
+        );
         if let Some(context) = state.config().get_extension::<ScanContext>() {
             context.input.protect(parts.iter().flat_map(|part| &part.files));
         }

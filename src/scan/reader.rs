@@ -10,11 +10,10 @@ use datafusion::common::{Result, exec_datafusion_err};
 use tokio::sync::mpsc::Sender;
 
 use super::{ScanContext, ScanSpec};
-use crate::problem::{Fatal, Problem};
+use crate::problem::Fatal;
 use crate::rows::{BATCH_ROWS, Rows};
 use crate::source::{Part, Reading};
 use crate::store::turn;
-use crate::table;
 
 pub(super) struct PartReader {
     pub spec: Arc<ScanSpec>,
@@ -37,12 +36,7 @@ impl PartReader {
                 Ok(()) => {}
                 Err(_) if self.sender.is_closed() => return Ok(()),
                 Err(error) if Fatal::within(&error) => return Err(exec_datafusion_err!("{}: {error:#}", part.place())),
-                Err(error) => self.context.diagnostics.damage(Problem {
-                    rank: part.rank,
-                    file: part.place(),
-                    table: Some(self.spec.table.clone()),
-                    cause: format!("{error:#}"),
-                }),
+                Err(error) => self.reading(part).damaged(&error),
             }
             self.context.progress.done.fetch_add(1, Ordering::Relaxed);
         }
@@ -50,8 +44,6 @@ impl PartReader {
     }
 
     fn read(&self, part: &Part, waiting: &mut Waiting) -> anyhow::Result<()> {
-        let ScanSpec { table, schema, projection, selection } = &*self.spec;
-        let read = table::reader(table).ok_or_else(|| Fatal(format!("no reader for the table {table}")))?;
         let mut emit = |batch: RecordBatch| {
             waiting.rows += batch.num_rows();
             waiting.batches.push(batch);
@@ -61,10 +53,12 @@ impl PartReader {
             }
             if self.sender.is_closed() { Err(anyhow!("the query has ended")) } else { Ok(()) }
         };
-        let mut rows = Rows::new(schema.clone(), projection, &mut emit)?;
+        self.reading(part).read(&mut Rows::new(self.spec.schema.clone(), &self.spec.projection, &mut emit)?)
+    }
+
+    fn reading<'a>(&'a self, part: &'a Part) -> Reading<'a> {
         let ScanContext { input, diagnostics, .. } = &*self.context;
-        read(&Reading { table, part, selection, input, diagnostics }, &mut rows)?;
-        rows.flush()
+        Reading { table: &self.spec.table, part, selection: &self.spec.selection, input, diagnostics }
     }
 
     fn send(&self, waiting: &mut Waiting) -> Result<()> {

@@ -1,16 +1,19 @@
-//! The locations that a worker may read.
+//! The locations that a worker or an agent may read.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::{FileRef, LOCAL_STORE, Url};
 use crate::problem::Fatal;
 
+const REFUSAL: &str = "it is not under a location given to the worker as --allow, or to ascq mcp";
+
 #[derive(Debug, Default)]
 pub struct Allowed {
     folders: Vec<PathBuf>,
     prefixes: Vec<Url>,
+    roots: Vec<String>,
 }
 
 impl Allowed {
@@ -18,23 +21,39 @@ impl Allowed {
         let mut allowed = Allowed::default();
         for location in locations {
             match Url::parse(location)? {
-                Some(url) => allowed.prefixes.push(url),
-                None => allowed.folders.push(real_path(location).with_context(|| format!("cannot open {location}"))?),
+                Some(url) => {
+                    allowed.roots.push(url.to_string());
+                    allowed.prefixes.push(url);
+                }
+                None => {
+                    let path =
+                        local_path(location).canonicalize().with_context(|| format!("cannot open {location}"))?;
+                    allowed.roots.push(path.display().to_string());
+                    allowed.folders.push(path);
+                }
             }
         }
         Ok(allowed)
     }
 
-    /// Links are followed first, so one that leads outside is refused.
-    pub(super) fn check(&self, location: &str) -> Result<(), Fatal> {
-        let is_inside = match Url::parse(location) {
+    /// The locations in their given order, as absolute paths and URLs.
+    pub fn roots(&self) -> &[String] {
+        &self.roots
+    }
+
+    /// Links are followed first, so one that leads outside is refused. The answer does not tell whether a path outside exists.
+    pub fn holds(&self, location: &str) -> bool {
+        match Url::parse(location) {
             Ok(Some(url)) => self.prefixes.iter().any(|prefix| prefix.holds(&url)),
             Ok(None) => {
-                real_path(location).is_ok_and(|path| self.folders.iter().any(|folder| path.starts_with(folder)))
+                real_path(location).is_some_and(|path| self.folders.iter().any(|folder| path.starts_with(folder)))
             }
             Err(_) => false,
-        };
-        if is_inside { Ok(()) } else { Err(Fatal("it is not under a location given to the worker as --allow".into())) }
+        }
+    }
+
+    pub(super) fn check(&self, location: &str) -> Result<(), Fatal> {
+        if self.holds(location) { Ok(()) } else { Err(Fatal(REFUSAL.into())) }
     }
 
     pub(super) fn check_file(&self, file: &FileRef) -> Result<(), Fatal> {
@@ -42,8 +61,16 @@ impl Allowed {
     }
 }
 
-fn real_path(location: &str) -> std::io::Result<PathBuf> {
-    Path::new(location.strip_prefix(LOCAL_STORE).unwrap_or(location)).canonicalize()
+fn local_path(location: &str) -> &Path {
+    Path::new(location.strip_prefix(LOCAL_STORE).unwrap_or(location))
+}
+
+/// A local path with every link followed, as far as it exists. The rest may be new, or inside an archive.
+pub fn real_path(location: &str) -> Option<PathBuf> {
+    let path = std::path::absolute(local_path(location)).ok()?;
+    let (existing, real) = path.ancestors().find_map(|ancestor| Some((ancestor, ancestor.canonicalize().ok()?)))?;
+    let rest = path.strip_prefix(existing).ok()?.components();
+    rest.clone().all(|step| matches!(step, Component::Normal(_))).then(|| real.components().chain(rest).collect())
 }
 
 #[cfg(test)]
@@ -60,10 +87,12 @@ mod tests {
         }
         std::os::unix::fs::symlink(path("run2/a.csv"), path("run/link.csv")).unwrap();
         let allowed = Allowed::new(&[path("run"), "s3://data/run/".into()]).unwrap();
-        for inside in [&path("run/a.csv"), "s3://data/run/a.csv", "obs://data/run/rank 0/a.csv"] {
+        for inside in
+            [&path("run/a.csv"), &path("run/job.zip/a.csv"), "s3://data/run/a.csv", "obs://data/run/rank 0/a.csv"]
+        {
             assert!(allowed.check(inside).is_ok(), "{inside}");
         }
-        let local = ["run2/a.csv", "run/link.csv", "run/../run2/a.csv"].map(path);
+        let local = ["run2/a.csv", "run/link.csv", "run/../run2/a.csv", "run/new/../../run2/a.csv", "absent"].map(path);
         let remote = ["s3://data/run2/a.csv", "s3://other/run/a.csv", "s3://data/run/../a.csv"].map(String::from);
         for outside in local.iter().chain(&remote) {
             assert!(allowed.check(outside).is_err(), "{outside}");

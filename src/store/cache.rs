@@ -14,9 +14,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use sha2::{Digest, Sha256};
+use tempfile::TempPath;
 
 use super::{FileRef, lock, turn};
 use crate::problem::Fatal;
+use crate::process::AtExit;
 
 const DEFAULT_BYTES: u64 = 20 << 30;
 const DRAFT_PREFIX: &str = "draft-";
@@ -39,11 +41,20 @@ pub struct Cache {
 pub struct LocalFile {
     path: PathBuf,
     held: Option<(File, Arc<Cache>)>,
+    _temporary: Option<(TempPath, AtExit)>,
 }
 
 impl LocalFile {
     pub(super) fn in_place(path: &str) -> Self {
-        LocalFile { path: path.into(), held: None }
+        LocalFile { path: path.into(), held: None, _temporary: None }
+    }
+
+    /// A temporary file with this content.
+    pub(super) fn copy_of(content: impl io::Read) -> io::Result<Self> {
+        let (mut file, path) = tempfile::Builder::new().prefix("ascq-").tempfile()?.into_parts();
+        let removal = AtExit::remove_file(&path);
+        io::copy(&mut io::BufReader::with_capacity(256 << 10, content), &mut file)?;
+        Ok(LocalFile { path: path.to_path_buf(), held: None, _temporary: Some((path, removal)) })
     }
 
     pub fn path(&self) -> &Path {
@@ -99,7 +110,7 @@ impl Cache {
         let path = folder.join(digest[..20].iter().map(|byte| format!("{byte:02x}")).collect::<String>());
         let held = |copy| {
             self.in_use.fetch_add(1, Ordering::Relaxed);
-            LocalFile { path: path.clone(), held: Some((copy, self.clone())) }
+            LocalFile { path: path.clone(), held: Some((copy, self.clone())), _temporary: None }
         };
         if let Some(copy) = hold(&path, file.size) {
             return Ok(held(copy));

@@ -13,6 +13,7 @@ use object_store::local::LocalFileSystem;
 use object_store::{GetResultPayload, ObjectStoreExt};
 use tokio::runtime::Handle;
 
+use super::archive::{Archives, Window, spool_failure};
 use super::bucket::{Bucket, Object, wait};
 use super::cache::Cache;
 use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, lock, turn};
@@ -33,6 +34,7 @@ struct Stores {
     local: LocalFileSystem,
     buckets: Mutex<HashMap<String, Arc<Bucket>>>,
     cache: Arc<Cache>,
+    archives: Archives,
     runtime: Handle,
     threads: usize,
 }
@@ -51,10 +53,16 @@ impl Input {
             local: LocalFileSystem::new(),
             buckets: Mutex::default(),
             cache: Arc::new(Cache::new(options.cache_size)),
+            archives: Archives::default(),
             runtime: Handle::try_current().context("ascq needs a Tokio runtime")?,
             threads,
         };
-        Ok(Input { stores: Arc::new(stores), allowed: None, meter: Meter::default(), protected: Arc::default() })
+        Ok(Input {
+            stores: Arc::new(stores),
+            allowed: options.allowed.clone(),
+            meter: Meter::default(),
+            protected: Arc::default(),
+        })
     }
 
     /// The same connections and caches, for a worker's task: it reads only what is `allowed`, and counts its own traffic.
@@ -92,7 +100,10 @@ impl Input {
 
     /// Every location passes here. `None` for a local one.
     fn resolve(&self, location: &str) -> Result<Option<(Arc<Bucket>, Url)>> {
-        self.allowed.iter().try_for_each(|allowed| allowed.check(location))?;
+        self.allowed
+            .iter()
+            .try_for_each(|allowed| allowed.check(location))
+            .with_context(|| format!("cannot open {location}"))?;
         Url::parse(location)?.map(|url| Ok((self.bucket(&url)?, url))).transpose()
     }
 
@@ -108,13 +119,32 @@ impl Input {
     }
 
     pub fn list(&self, location: &str, diagnostics: &Diagnostics) -> Result<Listing> {
-        let Some((bucket, url)) = self.resolve(location)? else { return listing::local(location, diagnostics) };
+        if let Some((archive, inside)) = self.stores.archives.around(self, location.trim_end_matches('/'), None)? {
+            return archive.list(&inside, diagnostics);
+        }
+        let Some((bucket, url)) = self.resolve(location)? else {
+            return listing::local(location, self.allowed.as_deref(), diagnostics);
+        };
         let diagnostics = diagnostics.clone();
         wait(async move { bucket.list(&url, &diagnostics).await.with_context(|| format!("cannot list {url}")) })
     }
 
     /// The one file at a location that the user typed.
     pub fn locate(&self, location: &str) -> Result<FileRef> {
+        let folder = location.rsplit_once('/').map_or("", |(folder, _)| folder);
+        match self.stores.archives.around(self, folder, None)? {
+            Some((archive, inside)) => {
+                let member = format!("{inside}{}", &location[folder.len()..]);
+                archive
+                    .member(member.trim_start_matches('/'))
+                    .with_context(|| format!("{} has no file {member}", archive.file))
+            }
+            None => self.locate_stored(location),
+        }
+    }
+
+    /// Like [`Input::locate`], without looking into archives.
+    pub(super) fn locate_stored(&self, location: &str) -> Result<FileRef> {
         let Some((bucket, url)) = self.resolve(location)? else { return listing::local_file(location) };
         let found = wait(async move { bucket.find(&url.key).await });
         found
@@ -122,9 +152,27 @@ impl Input {
             .with_context(|| format!("cannot open {location}"))
     }
 
+    /// The content of `file`, if it is a member of an archive.
+    fn member(&self, file: &FileRef) -> Result<Option<Window>> {
+        let path = file.to_string();
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        let Some((archive, inside)) = self.stores.archives.around(self, folder, Some(file))? else { return Ok(None) };
+        self.allowed.iter().try_for_each(|allowed| allowed.check_file(file))?;
+        turn::without_core(|| archive.content(format!("{inside}/{name}").trim_start_matches('/'))).map(Some)
+    }
+
+    /// Deletes a file that this program wrote.
+    pub fn remove(&self, file: &FileRef) -> Result<()> {
+        let Some(object) = self.object(file)? else { return Ok(std::fs::remove_file(&file.path)?) };
+        wait(async move { object.bucket.remove(&object.file.path).await })
+    }
+
     /// The whole file as a stream.
     pub fn open(&self, file: &FileRef) -> Result<Box<dyn Read + Send>> {
         self.protect([file]);
+        if let Some(content) = self.member(file)? {
+            return Ok(Box::new(content));
+        }
         if let Some(object) = self.object(file)? {
             return Ok(Box::new(object.stream()?));
         }
@@ -147,6 +195,9 @@ impl Input {
     /// The bytes of `range` that lie inside the file.
     pub fn range(&self, file: &FileRef, range: Range<u64>) -> Result<Bytes> {
         let range = range.start..range.end.min(file.size);
+        if let Some(content) = self.member(file)? {
+            return content.slice(range);
+        }
         match self.object(file)? {
             _ if range.is_empty() => Ok(Bytes::new()),
             Some(object) => object.range(range),
@@ -157,6 +208,14 @@ impl Input {
     /// For SQLite, which needs a path. The file must not be written to.
     pub fn local_file(&self, file: &FileRef) -> Result<LocalFile> {
         self.protect([file]);
+        if let Some(content) = self.member(file)? {
+            return LocalFile::copy_of(content).map_err(|error| Fatal(spool_failure(&error)).into());
+        }
+        self.local_stored(file)
+    }
+
+    /// Like [`Input::local_file`], without looking into archives.
+    pub(super) fn local_stored(&self, file: &FileRef) -> Result<LocalFile> {
         let Some(object) = self.object(file)? else { return Ok(LocalFile::in_place(&file.path)) };
         // No less than the download needs, which must not wait for room while others wait for it.
         turn::make_room((limits::ROOM_BYTES / limits::databases() as u64).max(file.size.min(limits::RANGE_BYTES)));

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{FileRef, LOCAL_STORE};
-use crate::problem::Diagnostics;
+use super::{Allowed, FileRef, LOCAL_STORE};
+use crate::pack::{EXPERT_INPUT, MANIFEST};
+use crate::problem::{Diagnostics, Problem};
 
 /// Folders deeper than this below the location are not searched.
 pub const MAX_DEPTH: usize = 10;
@@ -62,6 +63,7 @@ impl Folder {
         let holds_raw_data = self.name() == "host" || self.name().starts_with("device_");
         match child {
             "FRAMEWORK" | "dump_tensor_data" => false,
+            EXPERT_INPUT if self.file(MANIFEST).is_some() => false,
             "data" | "sqlite" if holds_raw_data && self.path.contains("/PROF_") => false,
             _ => !((child == "logs" || child.starts_with("PROF_")) && is_capture()),
         }
@@ -74,7 +76,7 @@ pub(super) fn is_litter(name: &str) -> bool {
 }
 
 /// Folders are listed directly, since `object_store` gives up on a whole folder at one odd name or symlink loop.
-pub(super) fn local(location: &str, diagnostics: &Diagnostics) -> Result<Listing> {
+pub(super) fn local(location: &str, allowed: Option<&Allowed>, diagnostics: &Diagnostics) -> Result<Listing> {
     let (path, metadata) = resolve(location)?;
     if !metadata.is_dir() {
         let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned();
@@ -83,7 +85,7 @@ pub(super) fn local(location: &str, diagnostics: &Diagnostics) -> Result<Listing
     }
     let mut root = Folder { path, ..Folder::default() };
     let mut seen = HashSet::from([(metadata.dev(), metadata.ino())]);
-    fill(&mut root, 0, &mut seen, diagnostics).with_context(|| format!("cannot list {location}"))?;
+    fill(&mut root, 0, &mut seen, allowed, diagnostics).with_context(|| format!("cannot list {location}"))?;
     Ok(Listing { root, single_file: false })
 }
 
@@ -109,6 +111,7 @@ fn fill(
     folder: &mut Folder,
     depth: usize,
     seen: &mut HashSet<(u64, u64)>,
+    allowed: Option<&Allowed>,
     diagnostics: &Diagnostics,
 ) -> std::io::Result<()> {
     let mut entries = fs::read_dir(&folder.path)?.collect::<std::io::Result<Vec<_>>>()?;
@@ -122,6 +125,9 @@ fn fill(
         let path = format!("{}/{name}", folder.path.trim_end_matches('/'));
         if is_litter(&name) {
             continue;
+        } else if entry.file_type()?.is_symlink() && allowed.is_some_and(|allowed| !allowed.holds(&path)) {
+            let cause = "it links to a place outside the allowed locations".to_owned();
+            diagnostics.problem(Problem { rank: None, file: path, table: None, cause });
         } else if metadata.is_file() {
             folder.files.push(file_ref(path, &metadata));
         } else if metadata.is_dir() && seen.insert((metadata.dev(), metadata.ino())) {
@@ -131,7 +137,7 @@ fn fill(
     let walked: Vec<_> =
         folder.folders.iter().map(|child| depth < MAX_DEPTH && folder.worth_walking(child.name())).collect();
     for (child, _) in folder.folders.iter_mut().zip(walked).filter(|(_, walked)| *walked) {
-        if let Err(error) = fill(child, depth + 1, seen, diagnostics) {
+        if let Err(error) = fill(child, depth + 1, seen, allowed, diagnostics) {
             diagnostics.note(format!("{} was skipped: {error}", child.path));
         }
     }

@@ -1,6 +1,7 @@
 //! Where bytes come from and go to.
 
 mod allow;
+mod archive;
 mod bucket;
 mod cache;
 mod input;
@@ -17,7 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-pub use allow::Allowed;
+pub use allow::{Allowed, real_path};
 pub use cache::LocalFile;
 pub use input::Input;
 pub use limits::raise_open_file_limit;

@@ -32,6 +32,10 @@ pub struct StoreOptions {
     /// The most disk that copies of a bucket's databases may keep [default: 20G]
     #[arg(long, value_name = "SIZE", env = "ASCQ_CACHE_SIZE", value_parser = crate::size::parse, help_heading = HEADING)]
     pub cache_size: Option<u64>,
+
+    /// If set, nothing else is listed or read.
+    #[arg(skip)]
+    pub(crate) allowed: Option<std::sync::Arc<super::Allowed>>,
 }
 
 const HEADING: &str = "Buckets";

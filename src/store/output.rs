@@ -10,6 +10,9 @@ use tempfile::TempPath;
 
 use super::bucket::wait;
 use super::{FileRef, Input, LOCAL_STORE, Url};
+use crate::process::AtExit;
+
+const DRAFT_PREFIX: &str = ".ascq-draft-";
 
 /// Takes the place of its destination on [`OutputFile::commit`]. Dropping it leaves the old file as it was.
 /// Use it on blocking threads only.
@@ -24,6 +27,7 @@ enum Target {
     File {
         path: PathBuf,
         draft: TempPath,
+        _removal: AtExit,
     },
     Object(Url),
     /// Such as a pipe or `/dev/null`, which is written to and must not be replaced.
@@ -56,13 +60,18 @@ impl OutputFile {
         })
     }
 
+    /// Whether a file of this name is what a killed process left of an output.
+    pub fn is_draft(name: &str) -> bool {
+        name.starts_with(DRAFT_PREFIX)
+    }
+
     pub fn commit(self) -> Result<()> {
         let finish = || -> Result<()> {
             let content = self.draft.into_inner().map_err(io::Error::from)?;
             // More input may have been read since the draft was begun.
             self.target.refuse_input(&self.input)?;
             match self.target {
-                Target::File { path, draft } => {
+                Target::File { path, draft, _removal } => {
                     content.sync_all()?;
                     Ok(draft.persist(path).map_err(|failed| failed.error)?)
                 }
@@ -79,17 +88,20 @@ impl OutputFile {
 
 fn local_draft(given: &Path) -> Result<(Target, File)> {
     let old = given.metadata().ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Ok((Target::Device, File::options().write(true).open(given)?));
+    // These may lead to an ordinary file that the shell has opened, perhaps with `>>`.
+    let is_open_already =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| given.starts_with(start));
+    if is_open_already || old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Ok((Target::Device, File::options().append(true).open(given)?));
     }
     // A link stays a link, and what it leads to is replaced.
     let path = given.canonicalize().unwrap_or_else(|_| given.to_owned());
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     ensure!(folder.is_dir(), "there is no folder {}", folder.display());
     let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let draft = tempfile::Builder::new().prefix(".ascq-draft-").permissions(permissions).tempfile_in(folder)?;
+    let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).permissions(permissions).tempfile_in(folder)?;
     let (file, draft) = draft.into_parts();
-    Ok((Target::File { path, draft }, file))
+    Ok((Target::File { path, _removal: AtExit::remove_file(&draft), draft }, file))
 }
 
 impl Target {

@@ -1,15 +1,21 @@
 //! All integration tests, in one binary because linking DataFusion is slow.
 
+mod archives;
 mod buckets;
 mod catalog;
 mod dumps;
 mod expert_commands;
 mod expert_plans;
 mod expert_reference;
+mod faults;
+mod mcp;
+mod memory;
 mod output;
+mod pack;
 mod profile;
 mod proxy;
 mod s3_server;
+mod shell;
 mod simulate;
 mod sql_files;
 mod support;

@@ -51,10 +51,19 @@ impl Drop for Running {
 impl S3Server {
     /// `None`, after saying that the test is skipped, if there is no server to run.
     pub fn start() -> Option<Self> {
+        Self::remembering("0s")
+    }
+
+    /// For many uploads at once, which deadlock an rclone that keeps no listings. Add files before the first request only.
+    pub fn for_uploads() -> Option<Self> {
+        Self::remembering("1h")
+    }
+
+    fn remembering(time: &str) -> Option<Self> {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir_all(folder.path().join("buckets/data")).unwrap();
         let mut rclone = Command::new(std::env::var_os("ASCQ_RCLONE").unwrap_or("rclone".into()));
-        rclone.args(["serve", "s3", "--addr=127.0.0.1:0", "--dir-cache-time=0s", "--config="]);
+        rclone.args(["serve", "s3", "--addr=127.0.0.1:0", "--dir-cache-time", time, "--config="]);
         rclone.arg(format!("--auth-key={KEY_ID},{SECRET}")).arg(folder.path().join("buckets"));
         match Running::listening(&mut rclone, "http://") {
             Ok((process, address)) => Some(S3Server { _process: process, folder, address }),

@@ -90,3 +90,70 @@ pub fn rows(sql: &str, data: &str) -> Vec<Value> {
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build().unwrap().block_on(work)
 }
+
+/// Runs `tests/python/SCRIPT` with the binary and `args`, if the `python3` on the path has these modules.
+pub fn python(script: &str, modules: &str, args: &[&str]) {
+    let probe = Command::new("python3").args(["-c", &format!("import {modules}")]).output();
+    if !probe.is_ok_and(|probe| probe.status.success()) {
+        return skip(&format!("python3 lacks {modules}; put the folder that .ci/install-python prints on the PATH"));
+    }
+    let mut python = Command::new("python3");
+    for (name, _) in command().get_envs() {
+        python.env_remove(name);
+    }
+    python.arg(project("tests/python").join(script)).arg(env!("CARGO_BIN_EXE_ascq")).args(args);
+    Outcome::of(python.current_dir(project(""))).exits(0);
+}
+
+/// Runs the binary with `input` on standard input.
+pub fn ascq_reading(input: impl AsRef<[u8]>, args: &[&str]) -> Outcome {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    Outcome::of(command().args(args).stdin(file.reopen().unwrap()))
+}
+
+/// Runs the binary after a line of shell, such as `ulimit -n 256`.
+pub fn command_after(line: &str) -> Command {
+    let mut shell = Command::new("sh");
+    for (name, _) in command().get_envs() {
+        shell.env_remove(name);
+    }
+    shell.args(["-c", &format!("{line}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_ascq")]).current_dir(project(""));
+    shell
+}
+
+/// A temporary folder, with paths as text.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Scratch(tempfile::Builder::new().prefix("ascq-test-").tempdir().unwrap())
+    }
+
+    pub fn at(&self, path: &str) -> String {
+        self.0.path().canonicalize().unwrap().join(path).to_str().unwrap().trim_end_matches('/').to_owned()
+    }
+
+    /// A copy of one of the project's folders.
+    pub fn copy(&self, from: &str, name: &str) -> String {
+        Outcome::of(Command::new("cp").arg("-r").arg(project(from)).arg(self.at(name))).exits(0);
+        self.at(name)
+    }
+}
+
+/// Every file below `folder`, hidden ones too, in order.
+pub fn files_under(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = paths.flat_map(|path| if path.is_dir() { files_under(path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
+/// Cuts the `nth` file of this name in the middle of a line, as a killed job does.
+pub fn cut_short(folder: &str, name: &str, nth: usize) -> PathBuf {
+    let file = files_under(folder).into_iter().filter(|file| file.ends_with(name)).nth(nth).unwrap();
+    let bytes = std::fs::read(&file).unwrap();
+    let line = bytes[..bytes.len() * 2 / 3].iter().rposition(|&byte| byte == b'\n').unwrap_or(bytes.len() / 2);
+    std::fs::write(&file, &bytes[..line + 9]).unwrap();
+    file
+}

@@ -196,6 +196,10 @@ impl Bucket {
         Ok(self.ask(self.client.head(&Path::parse(key)?)).await?.map(|object| self.file_ref(object)))
     }
 
+    pub async fn remove(&self, key: &str) -> Result<()> {
+        self.ask(self.client.delete(&Path::parse(key)?)).await.map(drop)
+    }
+
     async fn get(&self, file: &FileRef, range: Range<u64>, meter: &Meter) -> Result<Bytes> {
         // Some gateways answer a range that covers the whole object as if none had been given.
         let mut options =

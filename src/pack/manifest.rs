@@ -1,0 +1,181 @@
+//! What a pack says about itself. Keys may be added within a format version, so unknown ones are ignored.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
+use serde::{Deserialize, Serialize};
+
+use crate::format::limits::check_document_size;
+use crate::problem::{Diagnostics, Problem};
+use crate::selection::{IdSet, Selection};
+use crate::store::{FileRef, Input};
+use crate::table::Type;
+
+pub const MANIFEST: &str = "ascq-manifest.json";
+/// The folder that keeps the expert files as they were, since their tables depend on flags.
+pub const EXPERT_INPUT: &str = "expert-input";
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format_version: u64,
+    pub written_by: String,
+    /// False while the first packing into a folder is under way.
+    pub complete: bool,
+    /// An absolute path or a URL.
+    pub source: String,
+    /// `--ranks` and `--steps`, if they narrowed the pack.
+    pub ranks: Option<String>,
+    pub steps: Option<String>,
+    /// The folder, below the pack, with the copies of the expert files.
+    pub expert_input: Option<String>,
+    #[serde(flatten)]
+    pub messages: Messages,
+    pub domains: BTreeMap<String, Messages>,
+    pub tables: BTreeMap<String, TableEntry>,
+    pub sources: Vec<SourceFile>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TableEntry {
+    pub columns: Vec<ColumnEntry>,
+    pub files: Vec<FileEntry>,
+    /// Why the table could not be made.
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub messages: Messages,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ColumnEntry {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileEntry {
+    /// Below the pack.
+    pub path: String,
+    pub size: u64,
+    pub rows: u64,
+    /// The lowest and highest value, if there is any.
+    pub ranks: Option<(i64, i64)>,
+    pub steps: Option<(i64, i64)>,
+    /// Parquet's metadata and the eight bytes after it.
+    pub footer_size: u64,
+    pub footer_crc32: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// Below the source, or absolute if it lies elsewhere.
+    pub path: String,
+    pub size: u64,
+    pub modified_ns: i64,
+}
+
+/// What reading the source had to say. A pack says it again whenever that part of it is used.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Messages {
+    pub notes: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+impl Messages {
+    /// Moves everything out of `diagnostics`.
+    pub fn take(diagnostics: &Diagnostics) -> Self {
+        let messages = Self::of(diagnostics);
+        diagnostics.forget_all();
+        messages
+    }
+
+    pub fn of(diagnostics: &Diagnostics) -> Self {
+        Messages { notes: diagnostics.notes(), problems: diagnostics.problems() }
+    }
+
+    pub fn extend(&mut self, other: Messages) {
+        self.notes.extend(other.notes);
+        self.problems.extend(other.problems);
+    }
+
+    pub fn repeat(&self, diagnostics: &Diagnostics, selection: &Selection) {
+        self.notes.iter().for_each(|note| diagnostics.note(note));
+        let matters = |problem: &&Problem| problem.rank.is_none_or(|rank| selection.has_rank(rank));
+        self.problems.iter().filter(matters).for_each(|problem| diagnostics.problem(problem.clone()));
+    }
+}
+
+impl Manifest {
+    pub fn new(source: String) -> Self {
+        let written_by = concat!("ascq ", env!("CARGO_PKG_VERSION")).to_owned();
+        Manifest { format_version: FORMAT_VERSION, written_by, source, ..Manifest::default() }
+    }
+
+    /// Fails with [`Newer`] on a later format version, whatever else that has changed.
+    pub fn read(input: &Input, file: &FileRef) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
+        let read = || {
+            check_document_size(file.size)?;
+            let bytes = crate::format::text::decode(input.bytes(file)?)?;
+            let parsed = serde_json::from_slice::<Manifest>(&bytes);
+            let version = match &parsed {
+                Ok(manifest) => manifest.format_version,
+                Err(_) => serde_json::from_slice::<Version>(&bytes).map_or(0, |found| found.format_version),
+            };
+            ensure!(version <= FORMAT_VERSION, Newer(version));
+            parsed.context("the manifest is damaged; run ascq pack again")
+        };
+        read().with_context(|| file.to_string())
+    }
+}
+
+#[derive(Debug)]
+pub struct Newer(u64);
+
+impl std::fmt::Display for Newer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "the pack has format version {}, and this ascq reads up to {FORMAT_VERSION}: use a newer ascq",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for Newer {}
+
+const TYPES: [Type; 7] =
+    [Type::Bigint, Type::Double, Type::Text, Type::Boolean, Type::BIGINT_LIST, Type::DOUBLE_LIST, Type::TEXT_LIST];
+
+impl TableEntry {
+    pub fn new(schema: &Schema) -> Self {
+        let column = |field: &Arc<Field>| {
+            let known = TYPES.iter().find(|kind| kind.arrow() == *field.data_type());
+            let kind = known.map_or_else(|| field.data_type().to_string(), ToString::to_string);
+            ColumnEntry { name: field.name().clone(), kind }
+        };
+        TableEntry { columns: schema.fields().iter().map(column).collect(), ..TableEntry::default() }
+    }
+
+    /// Without any column whose type a later version added.
+    pub fn schema(&self) -> SchemaRef {
+        let field = |column: &ColumnEntry| {
+            Some(Field::new(&column.name, TYPES.iter().find(|kind| kind.to_string() == column.kind)?.arrow(), true))
+        };
+        Arc::new(Schema::new(self.columns.iter().filter_map(field).collect::<Vec<_>>()))
+    }
+}
+
+/// Whether rows whose values lie in `span` can be among `wanted`.
+pub fn may_hold(span: Option<(i64, i64)>, wanted: &Option<IdSet>) -> bool {
+    let overlaps = |((low, high), wanted): ((i64, i64), &IdSet)| {
+        wanted.ranges().iter().any(|&(first, last)| first <= high && low <= last)
+    };
+    span.zip(wanted.as_ref()).is_none_or(overlaps)
+}

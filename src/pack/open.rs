@@ -1,0 +1,128 @@
+//! A pack as a source of tables.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use datafusion::arrow::datatypes::SchemaRef;
+
+use super::destination::is_table_file;
+use super::manifest::{FileEntry, MANIFEST, Manifest, TableEntry, may_hold};
+use super::read::{self, FORMAT, Share};
+use super::sources;
+use crate::expert::{self, ExpertOptions};
+use crate::problem::{Diagnostics, NotFound, Problem};
+use crate::selection::Selection;
+use crate::source::{Discovery, Part, Source};
+use crate::store::{FileRef, Folder};
+use crate::table::{Domain, RAW_PREFIX, Table};
+
+/// A file with more rows is read as several parts, so that one huge rank keeps every core busy.
+const PART_ROWS: u64 = 1 << 20;
+
+pub struct Pack {
+    root: String,
+    manifest: Manifest,
+    /// What is really there, by its path below the pack. A manifest can name nothing else.
+    files: HashMap<String, FileRef>,
+    diagnostics: Diagnostics,
+}
+
+impl Pack {
+    /// The pack that the location is, if it is one.
+    pub fn find(discovery: &Discovery) -> Result<Option<Arc<Pack>>> {
+        let (input, listing) = (&discovery.input, discovery.listing()?);
+        let is_manifest = listing.single_file && listing.root.file(MANIFEST).is_some();
+        let around = is_manifest.then(|| input.list(&listing.root.path, &discovery.diagnostics)).transpose()?;
+        let mut root = &around.as_ref().unwrap_or(listing).root;
+        // An archive of a pack holds the pack's own folder.
+        while let ([], [only]) = (&root.files[..], &root.folders[..]) {
+            root = only;
+        }
+        let Some(file) = root.file(MANIFEST) else {
+            let mut below = listing.root.folders.iter().flat_map(|folder| &folder.files);
+            let holds_only_tables = below.clone().all(|file| is_table_file(file.name())) && below.next().is_some();
+            ensure!(!holds_only_tables, "{} holds a pack's files but no {MANIFEST}; copy that too", discovery.location);
+            return Ok(None);
+        };
+        let (manifest, location) = (Manifest::read(input, file)?, &discovery.location);
+        ensure!(manifest.complete, "{location} is an unfinished pack; run the same ascq pack again to finish it");
+
+        let diagnostics = discovery.diagnostics.clone();
+        if let Some(changes) = sources::changes(input, &manifest, file) {
+            let source = &manifest.source;
+            diagnostics
+                .note(format!("{source} has changed since it was packed into {location} ({changes}); pack it again"));
+        }
+        for (kind, kept) in [("ranks", &manifest.ranks), ("steps", &manifest.steps)] {
+            kept.iter().for_each(|ids| diagnostics.note(format!("{location} was packed with only the {kind} {ids}")));
+        }
+        manifest.messages.repeat(&diagnostics, &Selection::default());
+        Ok(Some(Arc::new(Pack { root: root.path.clone(), manifest, files: files_below(root), diagnostics })))
+    }
+
+    pub fn source(self: &Arc<Self>, domain: Domain, discovery: &Discovery) -> Result<Arc<dyn Source>> {
+        if domain == Domain::Expert && discovery.options.expert != ExpertOptions::default() {
+            let copies = self.manifest.expert_input.as_ref().map(|folder| format!("{}/{folder}", self.root));
+            return expert::discover(&discovery.at(copies.unwrap_or_else(|| self.root.clone())));
+        }
+        let Some(messages) = self.manifest.domains.get(domain.name()) else {
+            bail!(NotFound(format!("the pack {} holds no {} data", discovery.location, domain.name())));
+        };
+        messages.repeat(&self.diagnostics, &discovery.options.selection());
+        Ok(self.clone())
+    }
+
+    fn parts_of(&self, name: &str, table: &TableEntry, selection: &Selection) -> Result<Vec<Part>> {
+        table.messages.repeat(&self.diagnostics, selection);
+        if let Some(error) = &table.error {
+            bail!("{error}");
+        }
+        let is_selected = |file: &&FileEntry| {
+            file.rows > 0 && may_hold(file.ranks, &selection.ranks) && may_hold(file.steps, &selection.steps)
+        };
+        let mut parts = Vec::new();
+        for entry in table.files.iter().filter(is_selected) {
+            let rank = entry.ranks.filter(|(low, high)| low == high).map(|(rank, _)| rank);
+            let Some(file) = self.files.get(&entry.path) else {
+                let (file, cause) = (format!("{}/{}", self.root, entry.path), read::damage(entry, "it is missing"));
+                self.diagnostics.problem(Problem { rank, file, table: Some(name.to_owned()), cause });
+                continue;
+            };
+            // No row group is empty, so the file's size bounds their number whatever the manifest says.
+            let count = entry.rows.min(file.size << 10).div_ceil(PART_ROWS).max(1) as usize;
+            for index in 0..count {
+                let options = Arc::new(serde_json::to_value(Share { file: entry.clone(), index, count })?);
+                parts.push(Part { rank, format: FORMAT.into(), files: vec![file.clone()], options, ..Part::default() });
+            }
+        }
+        Ok(parts)
+    }
+}
+
+/// Every file below `root`, by its path from there.
+pub fn files_below(root: &Folder) -> HashMap<String, FileRef> {
+    let files = root.walk().flat_map(|folder| &folder.files);
+    files.map(|file| (sources::path_below(&root.path, file), file.clone())).collect()
+}
+
+impl Source for Pack {
+    fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        let Some(entry) = self.manifest.tables.get(table.name) else {
+            self.diagnostics
+                .note(format!("the pack is older than {}, which is empty; pack again to fill it", table.name));
+            return Ok(Vec::new());
+        };
+        self.parts_of(table.name, entry, selection)
+    }
+
+    fn raw_names(&self) -> Result<Vec<String>> {
+        Ok(self.manifest.tables.keys().filter_map(|name| name.strip_prefix(RAW_PREFIX)).map(str::to_owned).collect())
+    }
+
+    fn raw(&self, name: &str, selection: &Selection) -> Result<Option<(SchemaRef, Vec<Part>)>> {
+        let name = format!("{RAW_PREFIX}{name}");
+        let found = self.manifest.tables.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name));
+        found.map(|(_, table)| Ok((table.schema(), self.parts_of(&name, table, selection)?))).transpose()
+    }
+}

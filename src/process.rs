@@ -1,0 +1,116 @@
+//! What only the program may do, never the library: catch signals, and tidy up when it ends early.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::FutureExt;
+use tokio::signal::unix::{SignalKind, signal};
+
+type Chores = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
+
+static IS_OURS: AtomicBool = AtomicBool::new(false);
+static CTRL_C_CANCELS: AtomicBool = AtomicBool::new(false);
+static CTRL_C_PRESSED: AtomicBool = AtomicBool::new(false);
+static CHORES: Mutex<Chores> = Mutex::new(BTreeMap::new());
+
+fn chores() -> MutexGuard<'static, Chores> {
+    CHORES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C, a plain `kill` and a lost terminal remove temporary files before they end the process.
+pub fn take_over() {
+    IS_OURS.store(true, Ordering::Relaxed);
+    // SAFETY: no handler is installed. A write past `ulimit -f` then fails like one to a full disk.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    // Without this thread, signals simply keep their usual effect.
+    let _ = std::thread::Builder::new().name("signals".into()).spawn(listen);
+}
+
+/// Whether the process is the `ascq` program.
+pub fn is_ours() -> bool {
+    IS_OURS.load(Ordering::Relaxed)
+}
+
+/// From now on, Ctrl-C only makes [`take_ctrl_c`] true.
+pub fn let_ctrl_c_cancel() {
+    CTRL_C_CANCELS.store(true, Ordering::Relaxed);
+}
+
+/// Whether Ctrl-C was pressed since the last call.
+pub fn take_ctrl_c() -> bool {
+    CTRL_C_PRESSED.swap(false, Ordering::Relaxed)
+}
+
+/// Work to do if the process ends while this value lives, since its destructors will not run then.
+#[derive(Debug)]
+pub struct AtExit(u64);
+
+impl AtExit {
+    pub fn new(chore: impl FnOnce() + Send + 'static) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let id = NEXT.fetch_add(1, Ordering::Relaxed);
+        chores().insert(id, Box::new(chore));
+        AtExit(id)
+    }
+
+    pub fn remove_file(path: &std::path::Path) -> Self {
+        let path = path.to_owned();
+        Self::new(move || drop(std::fs::remove_file(path)))
+    }
+}
+
+impl Drop for AtExit {
+    fn drop(&mut self) {
+        let _chore = chores().remove(&self.0);
+    }
+}
+
+/// Call it just before the process ends.
+pub fn tidy_up() {
+    let pending = std::mem::take(&mut *chores());
+    pending.into_values().for_each(|chore| chore());
+}
+
+fn listen() -> std::io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
+        let mut listeners = Vec::new();
+        for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+            let was_ignored = is_ignored(number);
+            let mut arrivals = signal(SignalKind::from_raw(number))?;
+            let listener = async move {
+                while arrivals.recv().await.is_some() {
+                    receive(number, was_ignored);
+                }
+            };
+            listeners.push(listener.boxed());
+        }
+        futures::future::join_all(listeners).await;
+        Ok(())
+    })
+}
+
+/// As under `nohup`.
+fn is_ignored(number: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads the current one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(number, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+fn receive(number: libc::c_int, was_ignored: bool) {
+    if number == libc::SIGINT && CTRL_C_CANCELS.load(Ordering::Relaxed) {
+        return CTRL_C_PRESSED.store(true, Ordering::Relaxed);
+    } else if was_ignored {
+        return;
+    }
+    tidy_up();
+    // SAFETY: this restores the default action. Dying of the signal is what tells a calling script to stop too.
+    unsafe {
+        libc::signal(number, libc::SIG_DFL);
+        libc::raise(number);
+    }
+    // The first process of a container is immune to that.
+    std::process::exit(128 + number);
+}

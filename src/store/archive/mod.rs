@@ -1,0 +1,284 @@
+//! A `.zip` or `.tar.gz` as a folder: its members have paths such as `/data/job.zip/rank_0/step_trace_time.csv`.
+//!
+//! Members are unpacked side by side into one temporary file that has no name. So no member's name ever
+//! reaches the file system, and nothing is left behind however the process ends.
+
+mod opened;
+mod window;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use flate2::bufread::MultiGzDecoder;
+use zip::ZipArchive;
+
+use super::listing::{MAX_DEPTH, is_litter};
+use super::{FileRef, Folder, Listing, LocalFile};
+use crate::format::limits::{MAX_ARCHIVE_MEMBERS, MAX_MEMBER_NAME_BYTES, max_unpacked_bytes};
+use crate::format::text::{decode_unmarked, excerpt};
+use crate::problem::{Diagnostics, Fatal, Problem};
+use crate::size;
+pub use opened::Archives;
+pub use window::Window;
+
+const COPY_BYTES: usize = 256 << 10;
+
+pub struct Archive {
+    pub file: FileRef,
+    members: BTreeMap<String, Member>,
+    zip: Option<(ZipArchive<Window>, LocalFile)>,
+    spool: Arc<File>,
+    spooled: AtomicU64,
+    /// What was left out.
+    skipped: Diagnostics,
+}
+
+#[derive(Clone)]
+struct Member {
+    size: u64,
+    /// A zip's members are unpacked when they are first read.
+    zip_index: usize,
+    /// Its start in the spool, or what is wrong with it.
+    start: OnceLock<Result<u64, Failure>>,
+}
+
+#[derive(Clone)]
+enum Failure {
+    Damage(String),
+    Spool(String),
+}
+
+impl Archive {
+    /// `local` is `file` on this machine. Its kind is told by its content.
+    pub fn open(file: FileRef, local: LocalFile) -> Result<Self> {
+        let content = Arc::new(File::open(local.path())?);
+        let spool = Arc::new(tempfile::tempfile().map_err(|error| Fatal(spool_failure(&error)))?);
+        let whole = Window::new(content, 0..file.size);
+        let mut bytes = BufReader::with_capacity(COPY_BYTES, whole.clone());
+        let (members, skipped) = Default::default();
+        let mut archive = Archive { file, members, zip: None, spool, spooled: AtomicU64::new(0), skipped };
+        match bytes.fill_buf()? {
+            [b'P', b'K', 3 | 5, ..] => archive.zip = Some((archive.index_zip(whole)?, local)),
+            [0x1f, 0x8b, ..] => archive.unpack_tar(MultiGzDecoder::new(bytes))?,
+            start if start.get(257..262) == Some(b"ustar") => archive.unpack_tar(bytes)?,
+            _ => bail!("it is neither a zip nor a tar archive"),
+        }
+        Ok(archive)
+    }
+
+    fn check_size(&self, unpacked: u64) -> Result<()> {
+        let limit = max_unpacked_bytes(self.file.size);
+        let limit_text = size::format(limit);
+        ensure!(
+            unpacked <= limit,
+            "it unpacks to more than {limit_text}, the limit for its size; if you trust it, unpack it yourself"
+        );
+        Ok(())
+    }
+
+    fn index_zip(&mut self, content: Window) -> Result<ZipArchive<Window>> {
+        let mut zip = ZipArchive::new(content).map_err(|error| anyhow!("the archive is cut or corrupt ({error})"))?;
+        let mut total = 0u64;
+        for zip_index in 0..zip.len() {
+            let entry =
+                zip.by_index_raw(zip_index).map_err(|error| anyhow!("member {zip_index} is corrupt ({error})"))?;
+            let is_folder = entry.name_raw().ends_with(b"/") || entry.name_raw().ends_with(b"\\");
+            match self.admit(entry.name_raw(), zip_index)?.filter(|_| !is_folder) {
+                Some(name) if entry.is_symlink() => self.skip_link(&name),
+                Some(name) => {
+                    total = total.saturating_add(entry.size());
+                    self.check_size(total)?;
+                    self.members.insert(name, Member { size: entry.size(), zip_index, start: OnceLock::new() });
+                }
+                None => {}
+            }
+        }
+        Ok(zip)
+    }
+
+    /// One that is cut short keeps its whole members. A corrupt one is refused, since its checksum covers them all.
+    fn unpack_tar(&mut self, content: impl Read) -> Result<()> {
+        let most = max_unpacked_bytes(self.file.size) + 1;
+        let mut tar = tar::Archive::new(Watched { inner: content.take(most), has_ended: false });
+        let unpacked = self.unpack_entries(&mut tar);
+        let mut rest = tar.into_inner();
+        // A whole archive has its end mark before the end of its bytes.
+        let is_cut = rest.has_ended;
+        let unpacked = unpacked.and_then(|()| Ok(io::copy(&mut rest, &mut io::sink())?));
+        self.check_size(most - rest.inner.limit())?;
+        match unpacked {
+            Err(error) if Fatal::within(&error) || !error.is::<io::Error>() => Err(error),
+            _ if is_cut => {
+                ensure!(!self.members.is_empty(), "the archive is cut short, or is no tar archive");
+                self.problem("the archive is cut short, so its later members are missing".into());
+                Ok(())
+            }
+            Err(error) => bail!("the archive is corrupt ({})", excerpt(&error.to_string())),
+            Ok(_) => Ok(()),
+        }
+    }
+
+    fn unpack_entries(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<()> {
+        for (index, entry) in tar.entries()?.enumerate() {
+            let mut entry = entry?;
+            let Some(name) = self.admit(&entry.path_bytes(), index)? else { continue };
+            let (kind, size) = (entry.header().entry_type(), entry.size());
+            if kind.is_file() || kind.is_gnu_sparse() {
+                self.check_size(self.spooled.load(Ordering::Relaxed).saturating_add(size))?;
+                let start = match self.spool(&mut entry, size) {
+                    Err(error) if Fatal::within(&error) => return Err(error),
+                    start => start,
+                };
+                let outcome = start.as_ref().copied().map_err(|_| Failure::Damage("the archive ends inside it".into()));
+                self.members.insert(name, Member { size, zip_index: 0, start: outcome.into() });
+                start?;
+            } else if kind.is_hard_link() || kind.is_symlink() {
+                let target = entry.link_name_bytes().filter(|_| kind.is_hard_link()).and_then(|name| clean_name(&name));
+                match target.and_then(|target| self.members.get(&target).cloned()) {
+                    Some(member) => drop(self.members.insert(name, member)),
+                    None => self.skip_link(&name),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A member's path, unless it is of no use or climbs out of the archive.
+    fn admit(&self, raw_name: &[u8], index: usize) -> Result<Option<String>> {
+        ensure!(index < MAX_ARCHIVE_MEMBERS, "it has more members than the limit of {MAX_ARCHIVE_MEMBERS}");
+        ensure!(
+            raw_name.len() <= MAX_MEMBER_NAME_BYTES,
+            "a member's name is over the limit of {MAX_MEMBER_NAME_BYTES} bytes"
+        );
+        let Some(name) = clean_name(raw_name) else {
+            self.problem(format!(
+                "the member {} was left out: its path holds '..'",
+                excerpt(&decode_unmarked(raw_name))
+            ));
+            return Ok(None);
+        };
+        let mut folder = Folder { path: self.file.to_string(), ..Folder::default() };
+        for step in name.split('/') {
+            if step.is_empty() || is_litter(step) || !folder.worth_walking(step) {
+                return Ok(None);
+            }
+            folder.path.extend(["/", step]);
+        }
+        Ok(Some(name))
+    }
+
+    fn skip_link(&self, name: &str) {
+        self.skipped.note(format!("{}/{name} was skipped: links in an archive are not followed", self.file));
+    }
+
+    fn problem(&self, cause: String) {
+        self.skipped.problem(Problem { rank: None, file: self.file.to_string(), table: None, cause });
+    }
+
+    /// Copies exactly `size` bytes to a place of their own in the spool, and gives its start.
+    fn spool(&self, content: &mut impl Read, size: u64) -> Result<u64> {
+        let start = self.spooled.fetch_add(size, Ordering::Relaxed);
+        let (mut buffer, mut copied) = (vec![0; COPY_BYTES.min(size as usize + 1)], 0);
+        while let count @ 1.. = content.read(&mut buffer)? {
+            ensure!(copied + count as u64 <= size, "it is longer than the archive says");
+            self.spool.write_all_at(&buffer[..count], start + copied).map_err(|error| Fatal(spool_failure(&error)))?;
+            copied += count as u64;
+        }
+        if copied < size { Err(io::Error::from(io::ErrorKind::UnexpectedEof).into()) } else { Ok(start) }
+    }
+
+    /// The bytes of the member at `path`.
+    pub fn content(&self, path: &str) -> Result<Window> {
+        let member = self.members.get(path).context("the archive has no such member")?;
+        let unzip = || {
+            let mut zip = self.zip.as_ref().context("it was not unpacked")?.0.clone();
+            self.spool(&mut zip.by_index(member.zip_index)?, member.size)
+        };
+        let failure = |error: anyhow::Error| match Fatal::within(&error) {
+            true => Failure::Spool(error.to_string()),
+            false => Failure::Damage(format!("it cannot be unpacked: {error}")),
+        };
+        match member.start.get_or_init(|| unzip().map_err(failure)).clone() {
+            Ok(start) => Ok(Window::new(self.spool.clone(), start..start + member.size)),
+            Err(Failure::Damage(cause)) => Err(anyhow!(cause)),
+            Err(Failure::Spool(cause)) => Err(Fatal(cause).into()),
+        }
+    }
+
+    pub fn member(&self, path: &str) -> Option<FileRef> {
+        let size = self.members.get(path)?.size;
+        Some(FileRef { path: format!("{}/{path}", self.file.path), size, ..self.file.clone() })
+    }
+
+    /// The tree at `path`, as if the archive had been unpacked.
+    pub fn list(&self, path: &str, diagnostics: &Diagnostics) -> Result<Listing> {
+        self.skipped.notes().into_iter().for_each(|note| diagnostics.note(note));
+        self.skipped.problems().into_iter().for_each(|problem| diagnostics.problem(problem));
+        if let Some(file) = self.member(path) {
+            let parent = file.to_string().rsplit_once('/').map(|(parent, _)| parent.to_owned()).unwrap_or_default();
+            return Ok(Listing {
+                root: Folder { path: parent, files: vec![file], folders: Vec::new() },
+                single_file: true,
+            });
+        }
+        let root = self.folder(&if path.is_empty() { String::new() } else { format!("{path}/") }, 0);
+        ensure!(path.is_empty() || !(root.files.is_empty() && root.folders.is_empty()), "{} has no {path}", self.file);
+        Ok(Listing { root, single_file: false })
+    }
+
+    /// `prefix` is empty or ends in a slash.
+    fn folder(&self, prefix: &str, depth: usize) -> Folder {
+        let path_of = |prefix: &str| format!("{}/{prefix}", self.file).trim_end_matches('/').to_owned();
+        let mut folder = Folder { path: path_of(prefix), ..Folder::default() };
+        let below =
+            self.members.range(prefix.to_owned()..).map_while(|(path, _)| Some((path, path.strip_prefix(prefix)?)));
+        let mut children = std::collections::BTreeSet::new();
+        for (path, rest) in below {
+            match rest.split_once('/') {
+                Some((child, _)) => drop(children.insert(child)),
+                None => folder.files.extend(self.member(path)),
+            }
+        }
+        let unwalked = |child| Folder { path: path_of(&format!("{prefix}{child}")), ..Folder::default() };
+        folder.folders = children.iter().map(unwalked).collect();
+        for (index, child) in children.iter().enumerate() {
+            if depth < MAX_DEPTH && folder.worth_walking(child) {
+                folder.folders[index] = self.folder(&format!("{prefix}{child}/"), depth + 1);
+            }
+        }
+        folder
+    }
+}
+
+/// A relative path with forward slashes, whichever system wrote the name; `None` if it holds `..`.
+fn clean_name(raw: &[u8]) -> Option<String> {
+    let name = decode_unmarked(raw);
+    let steps: Vec<_> = name.split(['/', '\\']).filter(|step| !matches!(*step, "" | ".")).collect();
+    (!steps.contains(&"..")).then(|| steps.join("/"))
+}
+
+pub fn spool_failure(error: &io::Error) -> String {
+    format!("cannot unpack into {}: {error}; TMPDIR chooses that place", std::env::temp_dir().display())
+}
+
+/// Remembers whether its reader has run out, cleanly or in the middle of a compressed stream.
+struct Watched<R> {
+    inner: R,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for Watched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let result = self.inner.read(buffer);
+        self.has_ended |= match &result {
+            Ok(count) => *count == 0 && !buffer.is_empty(),
+            Err(error) => error.kind() == io::ErrorKind::UnexpectedEof,
+        };
+        result
+    }
+}
