@@ -10,8 +10,9 @@ own_queues AS (
   HAVING count(q.not_before) > 0 AND 2 * count(*) FILTER (WHERE q.role = 'send') = count(*)
 )
 SELECT
-  q.*,
-  match_calls(q.rank, q.step, concat(q.channel, own.label), q.role, q.peer, q.sequence, q.label, NULL, NULL) OVER () AS link
+  q.step, q.rank, q.position, q.entry, q.node, q.not_before, q.operation, q.communications_type, q.peer, q.tag, q.group_rank,
+  q.sent, q.received, q.members, q.channel, q.role,
+  match_calls(q.rank, q.step, CASE WHEN own.label IS NULL THEN q.channel ELSE concat(q.channel, own.label) END, q.role, q.peer, q.sequence, q.label, NULL, NULL) OVER () AS link
 FROM own_queues own
 RIGHT JOIN _dump_queued q
   ON q.step = own.step AND q.channel = own.channel AND q.sender = own.sender AND q.receiver = own.receiver AND q.label = own.label

@@ -1,6 +1,4 @@
 -- Each call with each of its partners, in both directions. In a rooted collective the root is one of the two.
---
--- @inline
 WITH calls AS (
   SELECT
     link, step, rank, position, entry, node, operation, communications_type, tag, peer, sent, received,
@@ -8,8 +6,8 @@ WITH calls AS (
   FROM _dump_linked
 )
 SELECT
-  a.step, a.rank, a.position, a.entry, a.node, a.operation, a.communications_type, a.tag, a.sent, a.received,
-  b.rank AS peer_rank, b.position AS peer_position, b.node AS peer_node, b.sent AS peer_sent, b.received AS peer_received,
+  a.step, a.rank, a.position, a.entry, a.node, a.communications_type,
+  b.rank AS peer_rank, b.position AS peer_position, b.node AS peer_node,
   CASE
     WHEN a.operation IN ('send', 'recv', 'broadcast') THEN coalesce(a.sent, a.received) = coalesce(b.sent, b.received)
     WHEN a.operation IN ('all_reduce', 'all_gather_into_tensor') THEN a.received = b.received

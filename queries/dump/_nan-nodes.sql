@@ -14,8 +14,8 @@ RIGHT JOIN (
     side IN ('input', 'parameter') AS is_input,
     CASE WHEN is_tensor AND nonfinite <> '-inf' THEN 2 ELSE 1 END AS grade,
     CASE nonfinite WHEN '-inf' THEN 1 WHEN 'inf' THEN 2 ELSE 3 END AS severity
-  FROM dump_tensors
-  WHERE nonfinite IS NOT NULL AND content = 'data' AND NOT (side = 'input' AND slot = 'out')
+  FROM dump_nonfinite
+  WHERE content = 'data' AND NOT (side = 'input' AND slot = 'out')
 ) t ON t.name = api.name AND t.kind = 'api' AND t.direction = 'forward'
 WHERE api.habit IS NULL OR NOT (
   api.habit IN ('allocates', 'fills', 'inspects') OR (api.habit = 'overwrites' AND t.is_input AND t.ordinal = 0)

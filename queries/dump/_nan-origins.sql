@@ -1,4 +1,6 @@
 -- The nodes where a non-finite value began. `lead` is the first of those that are the same op in the same step.
+--
+-- @param complete_stack BOOLEAN = false  Give the whole Python stack in `stack`.
 WITH candidates AS (
   SELECT
     t.*,
@@ -9,7 +11,7 @@ WITH candidates AS (
   LEFT JOIN (SELECT DISTINCT step, rank FROM _dump_calls) talks ON talks.step = t.step AND talks.rank = t.rank
 )
 SELECT
-  c.step, c.rank, c.position, c.node, c.turn, c.cause, c.severity, n.source, n.stack,
+  c.step, c.rank, c.position, c.node, c.turn, c.cause, c.severity, n.source, CASE WHEN $complete_stack THEN n.stack END AS stack,
   CASE n.kind WHEN 'module' THEN n.node ELSE n.parent END AS module,
   min(c.turn) OVER (PARTITION BY c.step, c.rank, n.name, n.direction, n.parent_path, n.source) AS lead
 FROM candidates c

@@ -2,7 +2,6 @@
 -- One row for each independent origin, earliest first; none on a healthy run. Receivers, enclosing modules, uninitialised
 -- buffers and attention masks are not origins. Next: `nan-spread` shows each rank that the value reached.
 --
--- @param  complete_stack BOOLEAN = false  Give the whole Python stack in `stack`.
 -- @column step          BIGINT    Training step.
 -- @column rank          BIGINT    Global rank.
 -- @column node          TEXT      The call that made the value.
@@ -30,7 +29,7 @@ reach AS (
 origins AS (SELECT *, count(*) OVER (PARTITION BY lead) AS occurrences FROM _nan_origins)
 SELECT
   o.step, o.rank, o.node, o.module, CASE o.severity WHEN 1 THEN '-inf' WHEN 2 THEN 'inf' ELSE 'nan' END AS value, o.cause, o.source,
-  o.occurrences, r.ranks_reached, r.spread, CASE WHEN $complete_stack THEN o.stack END AS stack
+  o.occurrences, r.ranks_reached, r.spread, o.stack
 FROM origins o
 LEFT JOIN reach r ON r.lead = o.lead
 WHERE o.turn = o.lead

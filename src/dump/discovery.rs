@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::document::{CONSTRUCT_FILE, DUMP_FILE, STACK_FILE};
+use super::companion::{CONSTRUCT_FILE, STACK_FILE};
+use super::document::DUMP_FILE;
 use super::tables::LAYER_MAPPING;
 use crate::format::limits;
 use crate::problem::{NotFound, Problem};

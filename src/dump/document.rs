@@ -1,22 +1,38 @@
-//! The walk over one `dump.json`, and the files beside it.
+//! The walk over one `dump.json`.
 
 use std::borrow::Cow;
+use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use memchr::memmem;
 
 use super::name::NodeName;
 use super::record::Record;
-use crate::format::json::{self, Json, Peek};
-use crate::format::{limits, text};
-use crate::problem::{Fatal, Problem};
+use crate::format::{json, limits, text};
+use crate::problem::Fatal;
 use crate::source::Reading;
 use crate::store::FileRef;
 
 pub const DUMP_FILE: &str = "dump.json";
-pub const CONSTRUCT_FILE: &str = "construct.json";
-pub const STACK_FILE: &str = "stack.json";
+
+/// Small enough to stay in the processor's cache.
+const PIECE_BYTES: usize = 128 << 10;
+/// What follows every record but the last, as msprobe indents them.
+const END_OF_RECORD: &[u8] = b"\n  },\n";
+/// With no end of a record in this many bytes, the file is indented in another way.
+const LONGEST_PIECE: usize = 8 * PIECE_BYTES;
+
+/// Whose records to parse. Skipping the others takes half the time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Records {
+    None,
+    Communication,
+    /// At least those that hold a NaN or an infinity.
+    Nonfinite,
+    All,
+}
 
 #[derive(Debug, Default)]
 pub struct Header {
@@ -39,45 +55,21 @@ pub fn load(reading: &Reading, file: &FileRef) -> Result<Bytes> {
     text::decode(reading.input.bytes(file)?)
 }
 
-/// Visits the nodes of the part's `dump.json` in its order. Records that `wants_record` turns down are skipped, which is faster.
-pub fn each_node(
-    reading: &Reading,
-    wants_record: impl Fn(&NodeName) -> bool,
-    mut visit: impl FnMut(Node) -> Result<()>,
-) -> Result<Header> {
-    let bytes = load(reading, reading.file()?)?;
-    let mut header = Header::default();
-    let mut record = Record::default();
-    let mut has_data = false;
-    // msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
-    let mut names_if_rewritten = Vec::new();
-    json::parse(&bytes, |json| {
-        json.object(|json, key| {
-            let field = match key {
-                "task" => &mut header.task,
-                "level" => &mut header.level,
-                "framework" => &mut header.framework,
-                "dump_data_dir" => &mut header.dump_data_dir,
-                "data" => {
-                    has_data = true;
-                    return json.object(|json, full| {
-                        if header.task.is_none() {
-                            names_if_rewritten.push(full.to_owned());
-                        }
-                        let name = NodeName::parse(full);
-                        let wanted = wants_record(&name);
-                        let outcome = if wanted { record.read(json, &name) } else { json.skip() };
-                        outcome.with_context(|| format!("node {full}"))?;
-                        header.nodes += 1;
-                        visit(Node { position: header.nodes - 1, name, record: wanted.then_some(&record) })
-                    });
-                }
-                _ => return json.skip(),
-            };
-            *field = json.scalar()?.map(Cow::into_owned);
-            Ok(())
-        })
-    })?;
+/// Visits the nodes of the part's `dump.json` in its order.
+pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) -> Result<()>) -> Result<Header> {
+    let file = reading.file()?;
+    limits::check_document_size(file.size)?;
+    let mut walk =
+        Walk { records, visit, header: Header::default(), visited: 0, has_data: false, names_if_rewritten: Vec::new() };
+    if let Err(error) = walk.in_pieces(reading.input.open(file)?) {
+        if Fatal::within(&error) {
+            return Err(error);
+        }
+        // Only the whole file can tell another encoding or indentation from damage, and say where that is.
+        walk.header.nodes = 0;
+        walk.document(&load(reading, file)?)?;
+    }
+    let Walk { header, has_data, names_if_rewritten, .. } = walk;
     ensure!(has_data, "it has no \"data\": the job was killed before writing any, or this is no msprobe dump");
     ensure!(
         header.task.is_none() || could_be_execution_order(&names_if_rewritten),
@@ -88,6 +80,88 @@ pub fn each_node(
         "it holds no records: the job was killed before writing any, or the dump's scope matched nothing"
     );
     Ok(header)
+}
+
+struct Walk<F> {
+    records: Records,
+    visit: F,
+    header: Header,
+    /// Nodes that a second attempt must not visit again.
+    visited: i64,
+    has_data: bool,
+    /// msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
+    names_if_rewritten: Vec<String>,
+}
+
+impl<F: FnMut(Node) -> Result<()>> Walk<F> {
+    /// Cuts the file between records, and wraps each piece up as a document of its own.
+    fn in_pieces(&mut self, mut file: impl Read) -> Result<()> {
+        let (mut piece, mut next) = (Vec::new(), Vec::new());
+        let end_of_record = memmem::FinderRev::new(END_OF_RECORD);
+        loop {
+            piece.reserve(PIECE_BYTES);
+            if file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece)? < PIECE_BYTES {
+                return self.document(&piece).map(drop);
+            }
+            let Some(comma) = end_of_record.rfind(&piece).map(|start| start + END_OF_RECORD.len() - 2) else {
+                ensure!(piece.len() < LONGEST_PIECE, "no record ends here");
+                continue;
+            };
+            next.clear();
+            next.extend_from_slice(b"{\"data\":{");
+            next.extend_from_slice(&piece[comma + 1..]);
+            piece.truncate(comma);
+            piece.extend_from_slice(b"}}");
+            ensure!(self.document(&piece)?, "the cut is outside the records");
+            std::mem::swap(&mut piece, &mut next);
+        }
+    }
+
+    /// Returns whether `data` was its last key.
+    fn document(&mut self, bytes: &[u8]) -> Result<bool> {
+        let holds = |word: &str| memmem::find(bytes, word.as_bytes()).is_some();
+        let is_all_finite = self.records == Records::Nonfinite && !["NaN", "Inf", "nan", "inf"].into_iter().any(holds);
+        let records = if is_all_finite { Records::None } else { self.records };
+        let mut ends_in_data = false;
+        json::parse(bytes, |json| {
+            json.object(|json, key| {
+                ends_in_data = key == "data";
+                let field = match key {
+                    "task" => &mut self.header.task,
+                    "level" => &mut self.header.level,
+                    "framework" => &mut self.header.framework,
+                    "dump_data_dir" => &mut self.header.dump_data_dir,
+                    "data" => return self.nodes(json, records),
+                    _ => return json.skip(),
+                };
+                *field = json.scalar()?.map(Cow::into_owned);
+                Ok(())
+            })
+        })?;
+        Ok(ends_in_data)
+    }
+
+    fn nodes(&mut self, json: &mut json::Json, records: Records) -> Result<()> {
+        self.has_data = true;
+        let mut record = Record::default();
+        json.object(|json, full| {
+            let position = self.header.nodes;
+            self.header.nodes += 1;
+            if position < self.visited {
+                return json.skip();
+            }
+            let name = NodeName::parse(full);
+            let wanted = records != Records::None && (records != Records::Communication || name.is_communication());
+            let outcome = if wanted { record.read(json, &name) } else { json.skip() };
+            outcome.with_context(|| format!("node {full}"))?;
+            (self.visit)(Node { position, name, record: wanted.then_some(&record) })?;
+            self.visited += 1;
+            if self.header.task.is_none() {
+                self.names_if_rewritten.push(full.to_owned());
+            }
+            Ok(())
+        })
+    }
 }
 
 fn could_be_execution_order(names: &[String]) -> bool {
@@ -108,77 +182,4 @@ fn could_be_execution_order(names: &[String]) -> bool {
     };
     let is_sorted = names.len() >= TOO_MANY_TO_BE_SORTED_BY_CHANCE && names.is_sorted();
     !is_sorted && names.iter().all(follows_its_forward) && !names.windows(2).any(counts_down)
-}
-
-/// A file beside `dump.json`. Damage to it is reported, and costs only the columns that it fills.
-pub struct Companion<'r> {
-    reading: &'r Reading<'r>,
-    loaded: Option<(&'r FileRef, Bytes)>,
-}
-
-impl<'r> Companion<'r> {
-    /// It is read only if `needed`.
-    pub fn open(reading: &'r Reading<'r>, name: &str, needed: bool) -> Result<Self> {
-        let mut companion = Companion { reading, loaded: None };
-        if let Some(file) = reading.part.files.iter().find(|file| needed && file.name() == name) {
-            match load(reading, file) {
-                Ok(bytes) => companion.loaded = Some((file, bytes)),
-                Err(error) if Fatal::within(&error) => return Err(error),
-                Err(error) => companion.report(file, &error),
-            }
-        }
-        Ok(companion)
-    }
-
-    /// What `read` makes of it; the default if it is missing or damaged.
-    pub fn parse<'a, T: Default>(&'a self, read: impl FnOnce(&mut Json<'a>) -> Result<T>) -> T {
-        let Some((file, bytes)) = &self.loaded else { return T::default() };
-        json::parse(bytes, read).inspect_err(|error| self.report(file, error)).unwrap_or_default()
-    }
-
-    fn report(&self, file: &FileRef, error: &anyhow::Error) {
-        let problem =
-            Problem { rank: self.reading.part.rank, file: file.to_string(), table: None, cause: format!("{error:#}") };
-        self.reading.diagnostics.problem(problem);
-    }
-}
-
-/// `construct.json`: which module each node ran in.
-#[derive(Debug, Default)]
-pub struct Construct<'a> {
-    pub entries: Vec<(String, Option<Cow<'a, str>>)>,
-    index: HashMap<String, usize>,
-}
-
-impl<'a> Construct<'a> {
-    pub fn read(json: &mut Json<'a>) -> Result<Self> {
-        let mut construct = Construct::default();
-        json.object(|json, node| {
-            let mut parent = None;
-            match json.peek()? {
-                _ if node == "megatron_micro_step_number" => return json.skip(),
-                // Under Megatron: the parent, then the micro-step.
-                Peek::Array => json.array(|json| json.scalar().map(|value| parent = parent.take().or(Some(value))))?,
-                _ => parent = Some(json.scalar()?),
-            }
-            construct.index.insert(node.to_owned(), construct.entries.len());
-            construct
-                .entries
-                .push((node.to_owned(), parent.flatten().filter(|parent| !parent.is_empty() && parent != node)));
-            Ok(())
-        })?;
-        Ok(construct)
-    }
-
-    /// A backward node often has no parent on record, and then takes the backward twin of its forward's parent.
-    pub fn parent(&self, name: &NodeName) -> Option<&str> {
-        self.recorded_parent(name.full).or_else(|| {
-            let twin = NodeName::parse(self.recorded_parent(&name.forward_twin()?)?).backward_twin()?;
-            self.index.get(&twin).map(|&entry| self.entries[entry].0.as_str())
-        })
-    }
-
-    fn recorded_parent(&self, node: &str) -> Option<&str> {
-        self.entries[*self.index.get(node)?].1.as_deref()
-    }
 }

@@ -1,6 +1,7 @@
 //! msprobe precision dumps: `stepN/rankN/{dump,construct,stack}.json`.
 
 mod communication;
+mod companion;
 mod discovery;
 mod document;
 mod group;

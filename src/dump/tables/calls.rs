@@ -5,7 +5,6 @@ use foldhash::HashMap;
 
 use super::*;
 use crate::dump::communication::{self, Buffer, Call};
-use crate::dump::document::STACK_FILE;
 use crate::dump::group::{self, Groups};
 use crate::dump::record::push_list;
 use crate::dump::stack::Stacks;
@@ -87,45 +86,41 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     // Only the nodes after an early key can move it, and most files have none.
     let mut positions = HashMap::default();
     let mut has_early_key = false;
-    document::each_node(
-        reading,
-        |name| name.is_communication(),
-        |node| {
-            if has_early_key {
-                positions.insert(node.name.full.to_owned(), node.position);
+    document::each_node(reading, Records::Communication, |node| {
+        if has_early_key {
+            positions.insert(node.name.full.to_owned(), node.position);
+        }
+        let Some(record) = node.record else { return Ok(()) };
+        for call in communication::calls(&node.name, record, rank) {
+            let group_id = call.group.id.map(str::to_owned).or_else(|| call.group.ranks.map(group::hash));
+            if let (Some(id), Some(ranks)) = (&group_id, call.group.ranks) {
+                groups.learn(id, ranks);
             }
-            let Some(record) = node.record else { return Ok(()) };
-            for call in communication::calls(&node.name, record, rank) {
-                let group_id = call.group.id.map(str::to_owned).or_else(|| call.group.ranks.map(group::hash));
-                if let (Some(id), Some(ranks)) = (&group_id, call.group.ranks) {
-                    groups.learn(id, ranks);
-                }
-                for &member in call.peer.iter().chain(call.group.ranks.unwrap_or_default()) {
-                    world_size = world_size.max(limits::check_rank(member)? + 1);
-                }
-                let is_early = record.output_came_first && matches!(node.name.name, "isend" | "irecv");
-                has_early_key |= is_early;
-                kept.push(Kept {
-                    position: node.position,
-                    node: node.name.full.to_owned(),
-                    entry: call.entry as i64,
-                    not_before: is_early.then_some(node.position),
-                    operation: call.operation.to_owned(),
-                    communications_type: communications_type(&call),
-                    peer: call.peer,
-                    tag: call.tag,
-                    group_id,
-                    sent: call.sent.and_then(|buffer| payload(record, buffer)),
-                    received: call
-                        .received
-                        .filter(|_| call.received_is_reliable)
-                        .and_then(|buffer| payload(record, buffer)),
-                    overview: if wants_overview { Overview::of(record) } else { Overview::default() },
-                });
+            for &member in call.peer.iter().chain(call.group.ranks.unwrap_or_default()) {
+                world_size = world_size.max(limits::check_rank(member)? + 1);
             }
-            Ok(())
-        },
-    )?;
+            let is_early = record.output_came_first && matches!(node.name.name, "isend" | "irecv");
+            has_early_key |= is_early;
+            kept.push(Kept {
+                position: node.position,
+                node: node.name.full.to_owned(),
+                entry: call.entry as i64,
+                not_before: is_early.then_some(node.position),
+                operation: call.operation.to_owned(),
+                communications_type: communications_type(&call),
+                peer: call.peer,
+                tag: call.tag,
+                group_id,
+                sent: call.sent.and_then(|buffer| payload(record, buffer)),
+                received: call
+                    .received
+                    .filter(|_| call.received_is_reliable)
+                    .and_then(|buffer| payload(record, buffer)),
+                overview: if wants_overview { Overview::of(record) } else { Overview::default() },
+            });
+        }
+        Ok(())
+    })?;
     if has_early_key {
         move_early_keys(reading, &mut kept, &positions)?;
     }

@@ -7,7 +7,8 @@ mod tensors;
 
 use anyhow::Result;
 
-use super::document::{self, CONSTRUCT_FILE, Companion, Construct};
+use super::companion::{CONSTRUCT_FILE, Companion, Construct, STACK_FILE};
+use super::document::{self, Records};
 use super::name::NodeName;
 use super::record::{Record, Side};
 use crate::row;
@@ -17,7 +18,8 @@ use crate::table::{Column, Domain, Table, Type};
 
 pub use layer_mapping::LAYER_MAPPING;
 
-pub static TABLES: &[&Table] = &[&FILES, &nodes::NODES, &tensors::TENSORS, &calls::CALLS, &STRUCTURE, &LAYER_MAPPING];
+pub static TABLES: &[&Table] =
+    &[&FILES, &nodes::NODES, &tensors::TENSORS, &tensors::NONFINITE, &calls::CALLS, &STRUCTURE, &LAYER_MAPPING];
 
 const RANK: Column = Column::bigint("rank", "Global rank; 0 for a process outside a distributed job.");
 const STEP: Column = Column::bigint("step", "Training step; 0 if no `stepN` folder names it.");
@@ -104,7 +106,7 @@ static FILES: Table = Table {
 
 fn read_files(reading: &Reading, rows: &mut Rows) -> Result<()> {
     // Records are parsed so that a file counts here only if the other tables can read it too.
-    let header = document::each_node(reading, |_| true, |_| Ok(()))?;
+    let header = document::each_node(reading, Records::All, |_| Ok(()))?;
     let (part, path) = (reading.part, reading.part.place());
     rows.push(row![
         part.rank,

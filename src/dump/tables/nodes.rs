@@ -1,7 +1,6 @@
 use anyhow::Result;
 
 use super::*;
-use crate::dump::document::STACK_FILE;
 use crate::dump::stack::{Stack, Stacks};
 
 pub static NODES: Table = Table {
@@ -69,5 +68,5 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
             overview.norm[1],
         ])
     };
-    document::each_node(reading, |_| wants_records, push).map(drop)
+    document::each_node(reading, if wants_records { Records::All } else { Records::None }, push).map(drop)
 }

@@ -118,12 +118,15 @@ fn a_layer_mapping_pairs_renamed_modules_and_their_apis() {
 #[test]
 fn under_a_mapping_a_stages_layers_pair_whatever_their_first_number_is() {
     let stage = |name: &str, first: usize| {
-        let layer = |index: usize| op(&format!("Module.{name}.layers.{}.Layer.forward.0", first + index), 1.0, 2.0 + index as f64);
+        let layer = |index: usize| {
+            op(&format!("Module.{name}.layers.{}.Layer.forward.0", first + index), 1.0, 2.0 + index as f64)
+        };
         Dump::of([vec![layer(0), layer(1), op(&format!("Module.{name}.ParallelTransformer.forward.0"), 1.0, 3.0)]])
     };
     let dump = stage("encoder", 8);
     dump.write("names.yml", "TopLayer: {encoder: decoder}");
-    let compared = against(&stage("decoder", 0), &dump, "dump-compare", &["--layer-mapping", &dump.path("names.yml")]).exits(0);
+    let compared =
+        against(&stage("decoder", 0), &dump, "dump-compare", &["--layer-mapping", &dump.path("names.yml")]).exits(0);
     assert_eq!(lines(&compared, "status"), ["equal"; 3]);
 }
 

@@ -78,6 +78,27 @@ fn resaved_and_older_files_read_like_clean_ones() {
 }
 
 #[test]
+fn a_long_file_is_read_once_through_whatever_its_end_holds() {
+    let dump = Dump::empty();
+    let record = |index: usize| {
+        let max = if index % 1000 == 999 { "NaN" } else { "1" };
+        format!(
+            "\n  \"Torch.exp.{index}.forward\": {{\"output\": [{{\"type\": \"t\", \"shape\": [], \"Max\": {max}}}]\n  }}"
+        )
+    };
+    let start =
+        format!("{{\"task\": \"statistics\", \"data\": {{{}", (0..6000).map(record).collect::<Vec<_>>().join(","));
+    let endings: [&[u8]; 3] = [b"}}", b"}, \"level\": \"\xB2\xE3\"}", b",\n  \"cut"];
+    for (rank, ending) in endings.into_iter().enumerate() {
+        dump.write(&format!("rank{rank}/dump.json"), [start.as_bytes(), ending].concat());
+    }
+    let sql = "SELECT rank, count(*) AS nodes, max(position - call_index) AS shift, count(nonfinite) AS bad FROM dump_tensors GROUP BY 1 \
+               UNION ALL SELECT 9, count(*), max(position - call_index), count(nonfinite) FROM dump_nonfinite ORDER BY 1";
+    let outcome = dump.sql(sql, &[]).exits(3).says("rank2/dump.json: line 12002");
+    assert_eq!(lines(&outcome, "rank nodes shift bad"), ["0 6000 0 6", "1 6000 0 6", "9 12 0 12"]);
+}
+
+#[test]
 fn a_cut_file_and_badly_named_folders_are_named_and_the_rest_answers() {
     let dump = Dump::sample("nan");
     let whole = dump.read("step1/rank3/dump.json");

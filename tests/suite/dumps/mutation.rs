@@ -77,7 +77,7 @@ fn round(seed: u64) -> usize {
     }
     let work = async {
         let session = Session::open(&dump.path(""), Options::default())?;
-        for table in ["dump_files", "dump_nodes", "dump_tensors", "dump_calls", "dump_structure"] {
+        for table in ["dump_files", "dump_nodes", "dump_tensors", "dump_nonfinite", "dump_calls", "dump_structure"] {
             session.sql(&format!("SELECT * FROM {table}")).await?;
         }
         let none = Params::new();
