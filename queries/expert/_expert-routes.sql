@@ -4,10 +4,7 @@
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
 -- @inline
-WITH routes AS (
-  SELECT layer, unnest(plan_dispatch($policy, $slack, $static, gpus, gpus_per_node, physical_expert, gpu, logical_expert, tokens)) AS r
-  FROM _expert_slots GROUP BY layer
-)
+WITH routes AS (SELECT layer, unnest(plan) AS r FROM _expert_plans(policy => $policy, slack => $slack, static => $static))
 SELECT
   layer, r['source_gpu'] AS source_gpu, r['logical_expert'] AS logical_expert, r['physical_expert'] AS physical_expert,
   r['gpu'] AS gpu, r['tier'] AS tier, r['weight'] AS weight, r['tokens'] AS tokens

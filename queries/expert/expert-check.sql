@@ -14,7 +14,7 @@ WITH setup AS (
   FROM expert_setup CROSS JOIN (SELECT count(*) AS slots FROM expert_placement)
   WHERE fail_with(CASE WHEN slots = 0 THEN 'there is no expert placement; name one with --placement FILE' END)
 ),
-layers AS (SELECT DISTINCT layer FROM expert_placement),
+layers AS (SELECT layer FROM expert_placement WHERE physical_expert = 0),
 needed AS (SELECT layer, unnest(range(experts)) AS logical_expert FROM setup CROSS JOIN layers),
 -- A GPU with no slot has no row in the placement, so each GPU is listed first.
 all_gpus AS (SELECT layer, unnest(range(gpus)) AS gpu FROM setup CROSS JOIN layers),
