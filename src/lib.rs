@@ -7,6 +7,7 @@ mod answer;
 pub mod catalog;
 #[doc(hidden)]
 pub mod cli;
+mod distributed;
 mod dump;
 mod engine;
 mod expert;
@@ -34,6 +35,7 @@ mod table;
 pub use datafusion::arrow;
 
 pub use answer::{Answer, RowSet, Section};
+pub use distributed::{LinkOptions, WorkerStats};
 pub use engine::Session;
 pub use expert::ExpertOptions;
 pub use library::Params;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::distributed::{self, LinkOptions};
 use crate::expert::ExpertOptions;
 use crate::selection::{IdSet, Selection};
 use crate::store::StoreOptions;
@@ -41,6 +42,13 @@ pub struct Options {
 
     #[command(flatten)]
     pub store: StoreOptions,
+
+    /// Read and aggregate on these `ascq worker` processes
+    #[arg(long, value_name = "URL,URL", env = "ASCQ_WORKERS", value_delimiter = ',', help_heading = distributed::HEADING)]
+    pub workers: Vec<String>,
+
+    #[command(flatten)]
+    pub link: LinkOptions,
 
     #[command(flatten)]
     pub expert: ExpertOptions,

@@ -64,7 +64,11 @@ impl std::error::Error for NotFound {}
 #[derive(Debug, Clone, Default)]
 pub struct Diagnostics(Arc<Mutex<Collected>>);
 
-#[derive(Debug, Default)]
+/// All that one process has collected, to be sent to another.
+#[derive(Serialize, Deserialize)]
+pub struct Findings(Collected);
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Collected {
     notes: Vec<String>,
     noted: HashSet<String>,
@@ -115,6 +119,17 @@ impl Diagnostics {
         let mut collected = self.lock();
         collected.damaged.insert((problem.table.clone().unwrap_or_default(), problem.file.clone()));
         collected.problems.insert(problem);
+    }
+
+    pub(crate) fn findings(&self) -> Findings {
+        Findings(self.lock().clone())
+    }
+
+    pub(crate) fn absorb(&self, Findings(found): Findings) {
+        found.notes.into_iter().for_each(|note| self.note(note));
+        let mut collected = self.lock();
+        collected.damaged.extend(found.damaged);
+        collected.problems.extend(found.problems);
     }
 
     pub fn is_damaged(&self, table: &str, file: &str) -> bool {

@@ -12,7 +12,7 @@ use super::Status;
 use crate::library::Params;
 use crate::output::{Format, Target, printable};
 use crate::store::{Input, OutputFile};
-use crate::{Diagnostics, Options, Session};
+use crate::{Diagnostics, Options, Session, WorkerStats};
 
 /// More than this many notes, or problems, are counted instead of printed.
 const MAX_MESSAGES: usize = 100;
@@ -103,6 +103,9 @@ pub fn tell_diagnostics(diagnostics: &Diagnostics) {
 
 fn tell_stats(session: &Session, time: Duration) {
     tell(&format!("stats: {}, {:.2} s", session.input().meter().total(), time.as_secs_f64()));
+    for WorkerStats { url, parts, traffic } in session.worker_stats() {
+        tell(&format!("stats: worker {url} read {parts} files, {traffic}"));
+    }
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -12,6 +12,7 @@ mod run;
 mod shell;
 mod simulate;
 mod sql;
+mod worker;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -57,6 +58,8 @@ enum Command {
     Completions(manual::CompletionsArgs),
     /// Print the manual page
     Man(manual::ManArgs),
+    /// Serve as one of the --workers of other ascq commands
+    Worker(worker::Args),
 }
 
 /// How a command that answered ends.
@@ -110,5 +113,6 @@ fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
         Command::List(args) => catalog::list(args),
         Command::Describe(args) => catalog::describe(args),
         Command::Simulate(args) => simulate::main(args),
+        Command::Worker(args) => worker::main(args),
     }
 }

@@ -51,6 +51,9 @@ pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
         let location = &discovery.location;
         bail!(NotFound(format!("no precision dump (stepN/rankN/{DUMP_FILE}) under {location}")));
     }
+    let files =
+        found.iter().flat_map(|found| [DUMP_FILE, CONSTRUCT_FILE, STACK_FILE].map(|name| found.folder.file(name)));
+    discovery.input.protect(files.flatten());
     let numbered = number(discovery, &found)?;
     report_empty_rank_folders(discovery, &listing.root, &numbered);
     let ranks_seen = numbered.keys().map(|(_, rank)| rank + 1).max();

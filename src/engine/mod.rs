@@ -11,6 +11,7 @@ mod session;
 use anyhow::anyhow;
 use datafusion::common::DataFusionError;
 
+pub(crate) use executor::{build_runtime, build_state, run_here};
 pub use session::Session;
 
 /// DataFusion's error without its wrappers and its advice to file a bug.

@@ -21,6 +21,7 @@ use super::planner::Planner;
 use super::run::{Run, in_memory};
 use super::scope::Scope;
 use crate::answer::{Answer, RowSet};
+use crate::distributed::WorkerStats;
 use crate::library::{Library, Params, syntax};
 use crate::options::Options;
 use crate::problem::{Diagnostics, NotFound};
@@ -131,6 +132,11 @@ impl Session {
 
     pub fn progress(&self) -> &Progress {
         &self.engine.scans.progress
+    }
+
+    /// What each of [`Options::workers`] has done so far.
+    pub fn worker_stats(&self) -> Vec<WorkerStats> {
+        self.engine.executor.worker_stats()
     }
 
     pub fn input(&self) -> &Input {

@@ -85,7 +85,7 @@ impl Destination {
         let copies = files_at(input, &format!("{root}/{EXPERT_INPUT}"))?;
         present.extend(copies.into_iter().map(|(path, file)| (format!("{EXPERT_INPUT}/{path}"), file)));
         // A pack's own files are no input here, and may be replaced.
-        Ok(Destination { input: input.for_task(None), root, present, listed, has_manifest: manifest.is_some() })
+        Ok(Destination { input: input.apart(), root, present, listed, has_manifest: manifest.is_some() })
     }
 
     /// Marks a new place as an unfinished pack, and clears away the drafts of a packing that was killed.

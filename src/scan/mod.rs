@@ -14,7 +14,7 @@ use crate::problem::Diagnostics;
 use crate::store::Input;
 
 pub use exec::{ScanExec, ScanSpec, share_out};
-pub(crate) use provider::{PartsFn, lazy_table, readable_parts};
+pub(crate) use provider::{PartsFn, is_lazy_table, lazy_table, readable_parts};
 
 /// What scans need from the process they run in. It is an extension of the session's configuration, on workers too.
 #[derive(Debug)]
@@ -29,6 +29,16 @@ pub struct ScanContext {
 impl ScanContext {
     pub fn new(input: Input, diagnostics: Diagnostics, threads: usize) -> Self {
         ScanContext { input, diagnostics, progress: Progress::default(), cores: Arc::new(Semaphore::new(threads)) }
+    }
+
+    /// A context for another query in this process, with its own diagnostics and progress.
+    pub fn sharing_cores(&self, input: Input) -> Self {
+        ScanContext {
+            input,
+            diagnostics: Diagnostics::default(),
+            progress: Progress::default(),
+            cores: self.cores.clone(),
+        }
     }
 }
 

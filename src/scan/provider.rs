@@ -9,8 +9,8 @@ use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::view::ViewTable;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::{DataFusionError, Result, TableReference};
-use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder, TableProviderFilterPushDown, TableType};
+use datafusion::datasource::{provider_as_source, source_as_provider};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, TableProviderFilterPushDown, TableSource, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 
 use super::prune::{filter_for, selection_of};
@@ -39,6 +39,11 @@ pub fn lazy_table(
     let Some(filter) = narrowing else { return Ok(table) };
     let scan = LogicalPlanBuilder::scan(TableReference::bare(name), provider_as_source(table), None)?;
     Ok(Arc::new(ViewTable::new(scan.filter(filter)?.build()?, None)))
+}
+
+/// Whether scanning `source` reads input files.
+pub fn is_lazy_table(source: &Arc<dyn TableSource>) -> bool {
+    source_as_provider(source).is_ok_and(|table| table.is::<LazyTable>())
 }
 
 struct LazyTable {

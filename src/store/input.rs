@@ -14,8 +14,9 @@ use object_store::{GetResultPayload, ObjectStoreExt};
 use tokio::runtime::Handle;
 
 use super::archive::{Archives, Window, spool_failure};
-use super::bucket::{Bucket, Object, wait};
+use super::bucket::{Bucket, Object};
 use super::cache::Cache;
+use super::network::wait;
 use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, lock, turn};
 use crate::problem::{Diagnostics, Fatal};
 
@@ -24,6 +25,8 @@ use crate::problem::{Diagnostics, Fatal};
 pub struct Input {
     stores: Arc<Stores>,
     allowed: Option<Arc<Allowed>>,
+    /// The files were listed on another machine.
+    on_worker: bool,
     meter: Meter,
     /// The files that no output may replace.
     protected: Arc<Mutex<HashSet<FileRef>>>,
@@ -60,14 +63,20 @@ impl Input {
         Ok(Input {
             stores: Arc::new(stores),
             allowed: options.allowed.clone(),
+            on_worker: false,
             meter: Meter::default(),
             protected: Arc::default(),
         })
     }
 
-    /// The same connections and caches, for a worker's task: it reads only what is `allowed`, and counts its own traffic.
-    pub fn for_task(&self, allowed: Option<Arc<Allowed>>) -> Self {
-        Input { stores: self.stores.clone(), allowed, meter: Meter::default(), protected: Arc::default() }
+    /// The same connections and caches, with its own meter and nothing protected yet.
+    pub fn apart(&self) -> Self {
+        Input { meter: Meter::default(), protected: Arc::default(), ..self.clone() }
+    }
+
+    /// For one query on a worker.
+    pub fn for_worker(&self) -> Self {
+        Input { on_worker: true, ..self.apart() }
     }
 
     pub fn meter(&self) -> &Meter {
@@ -86,6 +95,11 @@ impl Input {
 
     pub(super) fn protects(&self, is_it: impl Fn(&FileRef) -> bool) -> bool {
         lock(&self.protected).iter().any(is_it)
+    }
+
+    /// Fails if `location` is in a bucket for which keys or an endpoint are lacking. It makes no request.
+    pub fn check_settings(&self, location: &str) -> Result<()> {
+        Url::parse(location)?.map_or(Ok(()), |url| self.bucket(&url).map(drop))
     }
 
     pub(super) fn bucket(&self, url: &Url) -> Result<Arc<Bucket>> {
@@ -111,6 +125,12 @@ impl Input {
     fn object(&self, file: &FileRef) -> Result<Option<Object>> {
         self.allowed.iter().try_for_each(|allowed| allowed.check_file(file))?;
         if file.is_local() {
+            // Otherwise a path that is not shared would pass for damaged input.
+            if self.on_worker && !std::fs::metadata(&file.path).is_ok_and(|own| own.len() == file.size) {
+                bail!(Fatal(
+                    "a worker does not see this file as it is here; the data must have one path on all machines".into()
+                ));
+            }
             return Ok(None);
         }
         let url = Url::parse(&file.store)?.filter(|url| url.key.is_empty());

@@ -7,6 +7,7 @@ mod cache;
 mod input;
 mod limits;
 mod listing;
+pub mod network;
 mod options;
 mod output;
 mod traffic;

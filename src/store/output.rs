@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempPath;
 
-use super::bucket::wait;
+use super::network::wait;
 use super::{FileRef, Input, LOCAL_STORE, Url};
 use crate::process::AtExit;
 

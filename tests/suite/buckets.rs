@@ -233,3 +233,14 @@ fn output_never_replaces_input() {
         }
     }
 }
+
+#[test]
+fn slow_card_fetches_a_small_share_of_a_capture() {
+    let Some(server) = S3Server::start() else { return };
+    simulate(&server.path("run"), "--tp=1 --dp=64 --pp=1 --layers=1 --steps=3 --fault=degraded_hardware:rank=7");
+    let outcome = server.ascq(&["run", "slow-card", "s3://data/run", "--json", "--stats"]).exits(0);
+    let fetched: u64 =
+        outcome.stderr.split_once(" bytes fetched").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap();
+    assert!(outcome.stdout.contains("degraded_hardware"), "{outcome:?}");
+    assert!(fetched < bytes_under(&server.path("run")) * 2 / 5, "{}", outcome.stderr);
+}

@@ -19,3 +19,4 @@ mod shell;
 mod simulate;
 mod sql_files;
 mod support;
+mod workers;

@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
-use datafusion::common::runtime::SpawnedTask;
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpConnector, ReqwestConnector};
 use object_store::path::Path;
@@ -24,10 +23,9 @@ use object_store::{
     BackoffConfig, Certificate, ClientOptions, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig,
     StaticCredentialProvider,
 };
-use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 
-use super::{FileRef, Meter, StoreOptions, Url, limits, lock, turn};
+use super::{FileRef, Meter, StoreOptions, Url, limits, lock};
 use crate::problem::Fatal;
 use address::Address;
 pub use ranges::Object;
@@ -35,33 +33,10 @@ use recent::Recent;
 use settings::{Keys, Settings};
 use transport::Connector;
 
-/// Requests have threads of their own, so that a busy query cannot stall them.
-static NETWORK: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(4).min(8);
-    tokio::runtime::Builder::new_multi_thread().worker_threads(threads).thread_name("network").enable_all().build()
-});
-
 static IN_FLIGHT: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(limits::requests()));
 
 /// For this long after a request has used up its retries, those queued behind it fail without trying.
 const OUTAGE: Duration = Duration::from_secs(1);
-
-/// Starts `work` on the network's threads. Dropping the task stops it.
-fn start<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Result<SpawnedTask<T>> {
-    let _entered = NETWORK.as_ref().map_err(|error| Fatal(format!("cannot start a thread: {error}")))?.enter();
-    Ok(SpawnedTask::spawn(work))
-}
-
-fn finish<T: Send + 'static>(mut task: SpawnedTask<Result<T>>) -> Result<T> {
-    use futures::FutureExt;
-    let joined = (&mut task).now_or_never().unwrap_or_else(|| turn::without_core(|| futures::executor::block_on(task)));
-    joined.map_err(|error| Fatal(error.to_string()))?
-}
-
-/// Blocks until `work` is done.
-pub fn wait<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-    finish(start(work)?)
-}
 
 pub struct Bucket {
     client: AmazonS3,

@@ -11,9 +11,10 @@ use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Bucket, finish, recent, start, wait};
+use super::{Bucket, recent};
 use crate::problem::Fatal;
 use crate::store::limits::{RANGE_BYTES, RANGES_AHEAD};
+use crate::store::network::{finish, start, wait};
 use crate::store::{FileRef, Meter, turn};
 
 static AHEAD: Semaphore = Semaphore::const_new(RANGES_AHEAD);

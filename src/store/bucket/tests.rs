@@ -5,6 +5,7 @@ use object_store::client::{HttpClient, HttpError, HttpRequest, HttpResponse, Htt
 
 use super::*;
 use crate::store::Addressing;
+use crate::store::network::wait;
 
 /// Keeps each request, and refuses it with a page that repeats its headers, as S3 does.
 #[derive(Debug, Clone, Default)]
