@@ -9,7 +9,8 @@ use crate::{Args, Body, Function, Type, at};
 
 pub static FILL: Function = Function {
     name: "fill",
-    about: "A sentence from a template: `{1}` stands for the first value, `{2}` for the second. A NULL value gives `?`.",
+    about: "A sentence from a template: `{1}` stands for the first value, `{2}` for the second. \
+        `{1s}` is an `s` if the first value is a `rank_list` of several. A NULL value gives `?`.",
     args: &[
         ("template", Type::Text, "The sentence."),
         ("value...", Type::Text, "Any values; numbers are turned into text."),
@@ -65,9 +66,13 @@ fn fill(args: &Args, row: usize) -> Option<String> {
     let mut pieces = at(args.text(0), row)?.split('{');
     let mut text = pieces.next()?.to_owned();
     for piece in pieces {
-        let slot = piece.split_once('}').and_then(|(number, rest)| Some((number.parse::<usize>().ok()?, rest)));
-        match slot.filter(|(number, _)| (1..args.0.len()).contains(number)) {
-            Some((number, rest)) => text.extend([at(args.text(number), row).unwrap_or("?"), rest]),
+        let value = |slot: &str| {
+            let number = slot.trim_end_matches('s').parse().ok().filter(|number| (1..args.0.len()).contains(number))?;
+            let value = at(args.text(number), row).unwrap_or("?");
+            Some(if slot.ends_with('s') { if value.contains([',', '-']) { "s" } else { "" } } else { value })
+        };
+        match piece.split_once('}').and_then(|(slot, rest)| Some((value(slot)?, rest))) {
+            Some((value, rest)) => text.extend([value, rest]),
             None => text.extend(["{", piece]),
         }
     }

@@ -1,9 +1,14 @@
 -- For each rank to look into, the first peer such that both have op data, and how many steps that data covers.
-WITH covered AS (
+-- Op data that falls short of the rank's compute time was cut off, and would make its peer look overloaded.
+WITH computing AS (
+  SELECT rank, sum(computing_us) AS computing_us FROM _steps GROUP BY rank
+),
+covered AS (
   SELECT o.rank, CASE WHEN count(o.step) > 0 THEN count(DISTINCT o.step) ELSE max(h.steps) END AS steps,
     count(o.step) > 0 AS has_steps, count(input_shapes) > 0 AS has_shapes
-  FROM _drilled_ops o JOIN _healthy_ranks h ON h.rank = o.rank
+  FROM _drilled_ops o JOIN _healthy_ranks h ON h.rank = o.rank JOIN computing c ON c.rank = o.rank
   GROUP BY o.rank
+  HAVING sum(o.total_us) >= 0.95 * max(c.computing_us)
 ),
 ranked AS (
   SELECT c.scope, c.rank, c.peer, c.step, c.excess_us, own.has_shapes AND other.has_shapes AS has_shapes,

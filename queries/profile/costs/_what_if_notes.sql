@@ -7,8 +7,8 @@ WITH asked AS (
 compared AS (
   SELECT rank, max(peers) AS peers FROM _compared_steps GROUP BY rank
 )
-SELECT fill(CASE WHEN c.rank IS NULL THEN 'rank {1} was not captured, so its gain is unknown and not counted'
-  ELSE 'rank {1} has no captured peer in its stage, so its gain is unknown and not counted' END, rank_list(array_agg(a.rank))) AS note
+SELECT fill(CASE WHEN c.rank IS NULL THEN 'rank{1s} {1}: not captured, so the gain is unknown and not counted'
+  ELSE 'rank{1s} {1}: no captured peer in the stage, so the gain is unknown and not counted' END, rank_list(array_agg(a.rank))) AS note
 FROM asked a LEFT JOIN compared c ON c.rank = a.rank
 WHERE coalesce(c.peers, 1) = 1
 GROUP BY c.rank IS NULL

@@ -5,7 +5,7 @@ WITH both_runs AS (
 single AS (
   SELECT kind, rank, max(run) AS run FROM both_runs GROUP BY kind, rank HAVING count(*) = 1
 )
-SELECT fill('only {1} has {2} figures for rank {3}, so they are left out', run, kind, rank_list(array_agg(rank))) AS note
+SELECT fill('only {1} has {2} figures for rank{3s} {3}, so they are left out', run, kind, rank_list(array_agg(rank))) AS note
 FROM single
 GROUP BY run, kind
 ORDER BY note

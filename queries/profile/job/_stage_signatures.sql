@@ -20,19 +20,19 @@ world AS (
   SELECT coalesce(bool_and(place = rank), true) AS is_world FROM places
 ),
 ops AS (
-  SELECT rank, array_to_string(array_sort(array_agg(DISTINCT op_type)), ',') AS op_types
+  SELECT rank, array_to_string(array_sort(array_agg(DISTINCT op_type)), ',') AS op_types, sum(total_us) AS total_us
   FROM op_statistic
   WHERE rank IN (SELECT rank FROM _unplaced_ranks)
   GROUP BY rank
 ),
-everywhere AS (
-  SELECT count(o.rank) = count(*) AS all_have_ops FROM _unplaced_ranks u LEFT JOIN ops o ON o.rank = u.rank
-),
 receiving AS (
-  SELECT rank, max(bubble_us) > 0 AS receives FROM _steps GROUP BY rank
+  SELECT rank, max(bubble_us) > 0 AS receives, sum(computing_us) AS computing_us FROM _steps GROUP BY rank
+),
+everywhere AS (
+  SELECT bool_and(coalesce(o.total_us >= 0.95 * r.computing_us, false)) AS all_have_ops FROM receiving r LEFT JOIN ops o ON o.rank = r.rank
 )
 SELECT r.rank, concat_ws('/', c.calls, c.pattern, CASE WHEN NOT is_world THEN p.place END, r.receives,
-  CASE WHEN all_have_ops THEN o.op_types END) AS signature
+  CASE WHEN all_have_ops AND is_world THEN o.op_types END) AS signature
 FROM world CROSS JOIN everywhere CROSS JOIN receiving r
 JOIN _unplaced_ranks u ON u.rank = r.rank
 LEFT JOIN calls c ON c.rank = r.rank

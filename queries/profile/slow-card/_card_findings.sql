@@ -43,13 +43,14 @@ SELECT 'rank' AS scope, ranks, cause, reason, coalesce(host, culprit) AS culprit
     CASE WHEN host IS NOT NULL THEN fill(localized($lang, 'These are all the captured cards of host {1}.', '这些卡是主机 {1} 上采集到的全部卡。'), host) END,
     fill(CASE cause
       WHEN 'compute' THEN localized($lang,
-        'Rank {1}{2} computes for {3} ms against {4} ms for its peers, in {5} of {6} steps.',
-        '卡 {1}{2}计算耗时 {3} ms，同类卡为 {4} ms（{6} 步中有 {5} 步）。')
+        'Rank {1}{2} computes for {3} ms against {4} ms for its peers{5}.',
+        '卡 {1}{2}计算耗时 {3} ms，同类卡为 {4} ms{5}。')
       ELSE localized($lang,
-        'Rank {1}{2} waits for its host for {3} ms against {4} ms for its peers, in {5} of {6} steps.',
-        '卡 {1}{2}等待 Host 下发 {3} ms，同类卡为 {4} ms（{6} 步中有 {5} 步）。') END,
+        'Rank {1}{2} waits for its host for {3} ms against {4} ms for its peers{5}.',
+        '卡 {1}{2}等待 Host 下发 {3} ms，同类卡为 {4} ms{5}。') END,
       worst, CASE WHEN cards > 1 THEN localized($lang, ', the worst card,', '（最慢）') ELSE localized($lang, '', ' ') END,
-      ms(own_us), ms(peer_us), cardinality(steps), all_steps),
+      ms(own_us), ms(peer_us),
+      CASE WHEN all_steps = 1 THEN '' ELSE fill(localized($lang, ', in {1} of {2} steps', '（{2} 步中有 {1} 步）'), cardinality(steps), all_steps) END),
     detail,
     CASE WHEN saved_alone_us < 0.8 * lost_us THEN fill(localized($lang,
       'Another fault hides this one: fixed alone, it saves {1} ms.', '另有故障掩盖了它：单独修复只能节省 {1} ms。'), ms(saved_alone_us)) END,

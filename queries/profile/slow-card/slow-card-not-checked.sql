@@ -20,7 +20,9 @@ lists AS (
   FROM each_rank
 ),
 unexplained AS (
-  SELECT rank_list(array_agg(rank)) AS unexplained FROM _slow_cards WHERE detail IS NULL
+  SELECT rank_list(array_agg(c.rank)) AS unexplained, count(*) AS unexplained_ranks, count(d.rank) AS opened_ranks
+  FROM _slow_cards c LEFT JOIN _drilled_ranks d ON d.rank = c.rank AND d.cause = c.cause
+  WHERE detail IS NULL
 ),
 cheap AS (
   SELECT rank_list(array_agg(c.rank)) AS cheap, max(c.excess_us) AS cheap_us
@@ -37,15 +39,15 @@ facts AS (
 limits AS (
   SELECT place, CASE place
     WHEN 1 THEN CASE WHEN damaged > 0 THEN fill(localized($lang,
-      'Unreadable input was left out ({1} files; ranks {2}). Standard error names each file.',
+      'Unreadable input was left out on rank{2s} {2}. Standard error names the files, {1} in all.',
       '已跳过无法读取的输入（{1} 个文件；卡 {2}），标准错误中列出了各文件。'), damaged, nullif(damaged_ranks, '')) END
     WHEN 2 THEN CASE WHEN unparsed <> '' THEN fill(localized($lang,
-      'Rank {1}: the profiler''s output is empty. Run its parse step (torch_npu.profiler.profiler.analyse) on that folder.',
+      'Rank{1s} {1}: the profiler''s output is empty. Run its parse step (torch_npu.profiler.profiler.analyse) on that folder.',
       '卡 {1}：Profiler 输出为空，请对该目录执行解析（torch_npu.profiler.profiler.analyse）。'), unparsed) END
     WHEN 3 THEN CASE WHEN stepless <> '' THEN fill(localized($lang,
-      'Rank {1}: no step times, so it was not judged.', '卡 {1}：没有 step 耗时，未参与判断。'), stepless) END
+      'Rank{1s} {1}: no step times to judge by.', '卡 {1}：没有 step 耗时，未参与判断。'), stepless) END
     WHEN 4 THEN CASE WHEN cut <> '' THEN fill(localized($lang,
-      'Rank {1}: a step is much shorter than on its peers, as if cut off, and was left out.',
+      'Rank{1s} {1}: a step is much shorter than on its peers, as if cut off, and was left out.',
       '卡 {1}：有 step 明显短于同类卡，疑似被截断，已排除。'), cut) END
     WHEN 5 THEN CASE WHEN ranks < job_ranks THEN fill(localized($lang,
       'Only {1} of at least {2} ranks have data; a rank outside the capture may be the late one.',
@@ -57,7 +59,7 @@ limits AS (
           'One collective took {1} ms or more on every captured member, and Level0 cannot tell its transfer from waiting.',
           '有一次集合通信在所有已采集的成员上都耗时至少 {1} ms，Level0 无法区分其中的传输与等待。'), ms(longest_us)) END) END
     WHEN 6 THEN CASE WHEN alone <> '' THEN fill(localized($lang,
-      'Rank {1}: no other rank of its pipeline stage was captured to compare it with.',
+      'Rank{1s} {1}: no peer in the same pipeline stage was captured.',
       '卡 {1}：同一流水线 stage 中没有其他已采集的卡可供对比。'), alone) END
     WHEN 7 THEN CASE WHEN is_guessed THEN localized($lang,
         'Pipeline stages are not in the metadata, and were inferred from what each rank runs.',
@@ -67,14 +69,16 @@ limits AS (
         '流水线 stage：没有元数据和通信记录，看起来相同的卡被视为同类。') END
     WHEN 8 THEN CASE WHEN NOT has_links THEN localized($lang,
         'Links: there is no link data, which needs Level1 or above.', '链路：没有链路数据（需要 Level1 及以上）。')
-      WHEN linkless <> '' THEN fill(localized($lang, 'Links of rank {1}: there is no link data.', '卡 {1} 的链路：没有链路数据。'), linkless) END
+      WHEN linkless <> '' THEN fill(localized($lang, 'Links of rank{1s} {1}: there is no link data.', '卡 {1} 的链路：没有链路数据。'), linkless) END
     WHEN 9 THEN CASE WHEN unexplained <> '' THEN fill(localized($lang,
-      'The ops and APIs of rank {1}: the statistics are missing, or there are more slow ranks than --max-suspects.',
-      '卡 {1} 的算子与 API：缺少统计文件，或慢卡数量超过 --max-suspects。'), unexplained) END
+      'The ops and APIs of rank{1s} {1}: {2}.',
+      '卡 {1} 的算子与 API：{2}。'), unexplained,
+      CASE WHEN unexplained_ranks > opened_ranks THEN localized($lang, 'not opened; raise --max-suspects', '未读取，可调大 --max-suspects')
+        ELSE localized($lang, 'the files are missing or cut short', '文件缺失或不完整') END) END
     WHEN 10 THEN CASE WHEN has_plain_price AND NOT can_replay THEN localized($lang,
       'Costs are plain excesses, not replayed: that needs the calls of every rank.', '损失按超出量估算，未做回放：回放需要所有卡的通信记录。') END
     WHEN 11 THEN CASE WHEN cheap <> '' THEN fill(localized($lang,
-      'Rank {1} is slower than its peers by up to {2} ms a step, but the replay shows that the job hardly waits for it.',
+      'Rank{1s} {1}: up to {2} ms a step slower than the reference, but the replay shows that the job hardly waits for that.',
       '卡 {1} 每步比同类卡慢至多 {2} ms，但回放显示任务几乎不需要等它。'), cheap, ms(cheap_us)) END
     WHEN 12 THEN CASE WHEN retries > 0 THEN fill(localized($lang,
       '{1} calls were retransmitted; `SELECT * FROM comm_ops WHERE retry` lists them.',
