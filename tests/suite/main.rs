@@ -20,3 +20,7 @@ mod simulate;
 mod sql_files;
 mod support;
 mod workers;
+mod accuracy;
+mod causal;
+mod command_line;
+mod real_verdicts;
