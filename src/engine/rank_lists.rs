@@ -29,9 +29,9 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
     let ctes = syntax::cte_names(statement);
     let mut lists = HashMap::new();
     for subquery in subqueries {
-        let mut alone = Statement::Statement(Box::new(ast::Statement::Query(Box::new(subquery.clone()))));
-        if lists.contains_key(&subquery)
-            || syntax::mentions(&mut alone).iter().any(|mention| ctes.contains(mention.name()))
+        let text = subquery.to_string();
+        let mut alone = Statement::Statement(Box::new(ast::Statement::Query(Box::new(subquery))));
+        if lists.contains_key(&text) || syntax::mentions(&mut alone).iter().any(|mention| ctes.contains(mention.name()))
         {
             continue;
         }
@@ -39,11 +39,11 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
         if let Some(plan) = state.statement_to_plan(alone).await.ok().filter(is_cheap)
             && let Some(ranks) = ranks_of(&plan, executor).await?
         {
-            lists.insert(subquery, ranks);
+            lists.insert(text, ranks);
         }
     }
     syntax::each_expr(statement, |expr| {
-        if let Some(ranks) = rank_subquery(expr).and_then(|subquery| lists.get(subquery))
+        if let Some(ranks) = rank_subquery(expr).and_then(|subquery| lists.get(&subquery.to_string()))
             && let Expr::InSubquery { expr: rank, .. } = expr
         {
             let list: Vec<_> = ranks.iter().copied().map(syntax::number_literal).collect();

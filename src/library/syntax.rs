@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use datafusion::sql::parser::{DFParser, Statement};
 use datafusion::sql::sqlparser::ast::{
     self, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableAlias, TableFactor, UnaryOperator, Value,
-    VisitMut, VisitorMut, visit_expressions_mut,
+    VisitMut, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
@@ -87,30 +87,18 @@ pub fn mentions(statement: &mut Statement) -> Vec<Mention> {
     found
 }
 
-pub fn each_relation(statement: &mut Statement, visit: impl FnMut(Mention, &mut TableFactor)) {
-    if let Some(statement) = standard(statement) {
-        let _ = statement.visit(&mut Relations { visit, queries: Vec::new() });
-    }
+pub fn each_relation(statement: &mut Statement, mut visit: impl FnMut(Mention, &mut TableFactor)) {
+    let _ = Walker::walk(statement, &mut visit, &mut |_| Ok(()));
+}
+
+/// Calls `rewrite` on every expression, inner ones first.
+pub fn each_expr(statement: &mut Statement, mut rewrite: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
+    Walker::walk(statement, &mut |_, _| {}, &mut rewrite).map(drop)
 }
 
 /// The names of all CTEs, at any depth.
 pub fn cte_names(statement: &mut Statement) -> HashSet<String> {
-    struct Names(HashSet<String>);
-    impl VisitorMut for Names {
-        type Break = ();
-
-        fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<()> {
-            self.0.extend(own_ctes(query));
-            ControlFlow::Continue(())
-        }
-    }
-    let mut names = Names(HashSet::new());
-    let _ = standard(statement).map(|statement| statement.visit(&mut names));
-    names.0
-}
-
-fn own_ctes(query: &ast::Query) -> impl Iterator<Item = String> {
-    query.with.iter().flat_map(|with| &with.cte_tables).map(|cte| normalized(&cte.alias.name))
+    Walker::walk(statement, &mut |_, _| {}, &mut |_| Ok(())).unwrap_or_default()
 }
 
 /// Turns a call such as `op_diff(top => 5)` into the table `table`, still known by its old name.
@@ -123,23 +111,40 @@ pub fn replace_call(relation: &mut TableFactor, table: &str, old_name: &str) {
     }
 }
 
-struct Relations<F> {
-    visit: F,
+/// The only visitor, and not generic: each visitor type compiles its own copy of the walk over the whole grammar.
+struct Walker<'a> {
+    on_relation: &'a mut dyn FnMut(Mention, &mut TableFactor),
+    on_expr: &'a mut dyn FnMut(&mut Expr) -> Result<()>,
+    all_ctes: HashSet<String>,
     /// For each enclosing query, its CTEs: those in sight, and those whose bodies are still to come.
     queries: Vec<(Vec<String>, VecDeque<String>)>,
 }
 
-impl<F: FnMut(Mention, &mut TableFactor)> VisitorMut for Relations<F> {
-    type Break = ();
+impl<'a> Walker<'a> {
+    /// Gives the names of the CTEs that it met.
+    fn walk(
+        statement: &mut Statement,
+        on_relation: &'a mut dyn FnMut(Mention, &mut TableFactor),
+        on_expr: &'a mut dyn FnMut(&mut Expr) -> Result<()>,
+    ) -> Result<HashSet<String>> {
+        let mut walker = Walker { on_relation, on_expr, all_ctes: HashSet::new(), queries: Vec::new() };
+        let failure = standard(statement).and_then(|statement| statement.visit(&mut walker).break_value());
+        failure.map_or(Ok(walker.all_ctes), Err)
+    }
+}
 
-    fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<()> {
-        let names = own_ctes(query);
+impl VisitorMut for Walker<'_> {
+    type Break = anyhow::Error;
+
+    fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Self::Break> {
+        let names = query.with.iter().flat_map(|with| &with.cte_tables).map(|cte| normalized(&cte.alias.name));
+        self.all_ctes.extend(names.clone());
         let recursive = query.with.as_ref().is_some_and(|with| with.recursive);
         self.queries.push(if recursive { (names.collect(), VecDeque::new()) } else { (Vec::new(), names.collect()) });
         ControlFlow::Continue(())
     }
 
-    fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<()> {
+    fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
         self.queries.pop();
         // The first queries inside a query are the bodies of its CTEs.
         if let Some((in_sight, to_come)) = self.queries.last_mut() {
@@ -148,23 +153,20 @@ impl<F: FnMut(Mention, &mut TableFactor)> VisitorMut for Relations<F> {
         ControlFlow::Continue(())
     }
 
-    fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<()> {
+    fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<Self::Break> {
         if let TableFactor::Table { name, args, .. } = relation {
             let mention = Mention::new(name, args.as_ref().map(|args| args.args.clone()));
             let is_cte = |(in_sight, _): &(Vec<String>, _)| in_sight.iter().any(|cte| cte == mention.name());
             if mention.path.len() > 1 || mention.args.is_some() || !self.queries.iter().any(is_cte) {
-                (self.visit)(mention, relation);
+                (self.on_relation)(mention, relation);
             }
         }
         ControlFlow::Continue(())
     }
-}
 
-/// Calls `rewrite` on every expression, inner ones first.
-pub fn each_expr(statement: &mut Statement, mut rewrite: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
-    let Some(statement) = standard(statement) else { return Ok(()) };
-    let visit = |expr: &mut Expr| rewrite(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-    visit_expressions_mut(statement, visit).break_value().map_or(Ok(()), Err)
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Self::Break> {
+        (self.on_expr)(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
 }
 
 /// Replaces each `$name` by a typed literal.

@@ -10,7 +10,14 @@ struct Cluster(TempDir);
 impl Cluster {
     fn simulate(flags: &str) -> Self {
         let cluster = Cluster(tempfile::tempdir().unwrap());
-        ascq(&[&["simulate", cluster.path(), "--layers", "1", "--steps", "2"], &flags.split(' ').collect::<Vec<_>>()[..]].concat()).exits(0);
+        ascq(
+            &[
+                &["simulate", cluster.path(), "--layers", "1", "--steps", "2"],
+                &flags.split(' ').collect::<Vec<_>>()[..],
+            ]
+            .concat(),
+        )
+        .exits(0);
         cluster
     }
 
@@ -66,7 +73,12 @@ fn two_faults_that_hide_each_other_are_both_reported() {
 
 #[test]
 fn a_gap_is_named_by_what_filled_it() {
-    for (fill, named) in [("gc", "garbage collection"), ("data", "data loading"), ("compile", "operator compilation"), ("queue", "dispatch queue")] {
+    for (fill, named) in [
+        ("gc", "garbage collection"),
+        ("data", "data loading"),
+        ("compile", "operator compilation"),
+        ("queue", "dispatch queue"),
+    ] {
         let cluster = Cluster::simulate(&format!("--dp 2 --export db --fault host_gaps:rank=1,fill={fill}"));
         let finding = &cluster.run("slow-card", &["--section", "findings"])[0];
         assert_eq!((&finding["ranks"], &finding["reason"]), (&json!([1]), &json!("host_gaps")));

@@ -24,7 +24,8 @@ fn the_readme_shows_the_real_output() {
 
 #[test]
 fn a_finding_fails_only_on_request() {
-    let found = ascq(&["run", "slow-card", SAMPLE, "--section", "findings", "--json", "--fail-on-finding"]).exits(1).json();
+    let found =
+        ascq(&["run", "slow-card", SAMPLE, "--section", "findings", "--json", "--fail-on-finding"]).exits(1).json();
     assert_eq!((&found[0]["ranks"], &found[0]["reason"]), (&json!([2]), &json!("degraded_hardware")));
     ascq(&["run", "slow-card", SAMPLE, "--min-share", "0.5", "--fail-on-finding"]).exits(0);
 }
@@ -64,7 +65,8 @@ fn a_mistyped_name_gets_a_suggestion() {
 #[test]
 fn a_querys_parameters_are_its_flags() {
     assert!(ascq(&["run", "op-diff", "--help"]).exits(0).stdout.contains("--slow-path"));
-    let by_flag = ascq(&["run", "op-diff", SAMPLE, "--slow", "2", "--fast", "1", "--top", "2", "--json"]).exits(0).json();
+    let by_flag =
+        ascq(&["run", "op-diff", SAMPLE, "--slow", "2", "--fast", "1", "--top", "2", "--json"]).exits(0).json();
     assert_eq!(by_flag, json!(rows("SELECT * FROM op_diff(slow => 2, fast => 1, top => 2)", SAMPLE)));
     assert_eq!(by_flag[0]["op_type"], "MatMulV3");
 }
@@ -83,9 +85,14 @@ fn two_files_can_stand_for_the_ranks() {
 
 #[test]
 fn a_users_query_takes_text_as_text() {
-    let folder = folder_with(&[("echo.sql", "-- Echo.\n-- @param say TEXT What to say.\nSELECT $say AS said FROM ranks LIMIT 1")]);
+    let folder = folder_with(&[(
+        "echo.sql",
+        "-- Echo.\n-- @param say TEXT What to say.\nSELECT $say AS said FROM ranks LIMIT 1",
+    )]);
     let hostile = "'; DROP TABLE ranks; -- $say";
-    let said = ascq(&["run", "echo", SAMPLE, "--queries", folder.path().to_str().unwrap(), "--say", hostile, "--json"]).exits(0).json();
+    let said = ascq(&["run", "echo", SAMPLE, "--queries", folder.path().to_str().unwrap(), "--say", hostile, "--json"])
+        .exits(0)
+        .json();
     assert_eq!(said, json!([{"said": hostile}]));
 }
 
@@ -101,7 +108,11 @@ fn a_faulty_query_file_is_named() {
 fn sql_cannot_write() {
     let folder = folder_with(&[]);
     let target = folder.path().join("out.csv");
-    for sql in ["COPY (SELECT 1) TO 'X'", "EXPLAIN ANALYZE COPY (SELECT 1) TO 'X'", "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 'X'"] {
+    for sql in [
+        "COPY (SELECT 1) TO 'X'",
+        "EXPLAIN ANALYZE COPY (SELECT 1) TO 'X'",
+        "CREATE EXTERNAL TABLE t STORED AS CSV LOCATION 'X'",
+    ] {
         ascq(&["sql", &sql.replace("'X'", &format!("'{}'", target.display()))]).exits(2).says("only a query");
     }
     assert!(!target.exists());
@@ -112,7 +123,10 @@ fn sql_comes_from_a_file_or_standard_input() {
     let sql = "SELECT count(*) + $extra AS n FROM ranks;";
     let folder = folder_with(&[("q.sql", sql)]);
     let file = folder.path().join("q.sql");
-    assert_eq!(ascq(&["sql", "-f", file.to_str().unwrap(), SAMPLE, "--param", "extra=1", "--format", "csv"]).exits(0).stdout, "n\n5\n");
+    assert_eq!(
+        ascq(&["sql", "-f", file.to_str().unwrap(), SAMPLE, "--param", "extra=1", "--format", "csv"]).exits(0).stdout,
+        "n\n5\n"
+    );
 
     let mut piped = command();
     piped.args(["sql", "-", "--param", "extra=2", "--format", "csv"]).env("ASCQ_DATA", SAMPLE);

@@ -11,8 +11,11 @@ use crate::support::project;
 fn add_command(names: &mut BTreeSet<String>, path: &str, command: &clap::Command) {
     names.insert(format!("command {path}"));
     for arg in command.get_arguments() {
-        let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default()).map(|long| format!("--{long}"));
-        names.extend(longs.chain(arg.get_short().map(|short| format!("-{short}"))).map(|flag| format!("flag {path} {flag}")));
+        let longs =
+            arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default()).map(|long| format!("--{long}"));
+        names.extend(
+            longs.chain(arg.get_short().map(|short| format!("-{short}"))).map(|flag| format!("flag {path} {flag}")),
+        );
     }
     command.get_subcommands().for_each(|inner| add_command(names, &format!("{path} {}", inner.get_name()), inner));
 }
@@ -26,13 +29,18 @@ fn offered() -> BTreeSet<String> {
         let name = query.command_name();
         names.insert(format!("query {name}"));
         names.extend(library.params(query).unwrap().iter().map(|param| format!("parameter {name} {}", param.name)));
-        names.extend(query.header.columns.iter().map(|column| format!("column {name} {} {}", column.name, column.kind)));
+        names
+            .extend(query.header.columns.iter().map(|column| format!("column {name} {} {}", column.name, column.kind)));
         names.extend(query.header.sections.iter().map(|section| format!("section {name} {}", section.name)));
     }
     for table in catalog::list(&library, Some(Kind::Tables)).unwrap().to_json().unwrap() {
         let name = table["name"].as_str().unwrap();
         let columns = catalog::describe(&library, name).unwrap().rows.to_json().unwrap();
-        names.extend(columns.iter().map(|column| format!("column {name} {} {}", column["column"], column["type"]).replace('"', "")));
+        names.extend(
+            columns
+                .iter()
+                .map(|column| format!("column {name} {} {}", column["column"], column["type"]).replace('"', "")),
+        );
     }
     names.extend(ascq_udfs::FUNCTIONS.iter().map(|function| format!("function {}", function.syntax())));
     names

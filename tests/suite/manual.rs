@@ -19,7 +19,10 @@ fn every_recipe_gives_rows() {
     block_on(async {
         let session = Session::open(project("testdata/slow-card").to_str().unwrap(), Options::default()).unwrap();
         for recipe in recipes {
-            assert!(!session.sql(&recipe).await.unwrap_or_else(|error| panic!("{error:#}\n{recipe}")).is_empty(), "{recipe}");
+            assert!(
+                !session.sql(&recipe).await.unwrap_or_else(|error| panic!("{error:#}\n{recipe}")).is_empty(),
+                "{recipe}"
+            );
         }
     });
 }
@@ -28,7 +31,16 @@ fn every_recipe_gives_rows() {
 fn the_example_rule_finds_the_slow_rank() {
     let rules = tempfile::tempdir().unwrap();
     fs::write(rules.path().join("busy-ranks.sql"), &blocks("docs/queries.md", "sql")[0]).unwrap();
-    let args = ["run", "busy-ranks", "testdata/slow-card", "--queries", rules.path().to_str().unwrap(), "--min-ratio", "1.1", "--json"];
+    let args = [
+        "run",
+        "busy-ranks",
+        "testdata/slow-card",
+        "--queries",
+        rules.path().to_str().unwrap(),
+        "--min-ratio",
+        "1.1",
+        "--json",
+    ];
     let found = ascq(&args).exits(0).json();
     assert_eq!(found.as_array().unwrap().iter().map(|row| row["rank"].as_i64().unwrap()).collect::<Vec<_>>(), [2; 5]);
 }

@@ -12,7 +12,8 @@ fn report(capture: &str) -> Option<Value> {
 
 /// Each finding as "scope ranks cause reason", costliest first.
 fn findings(report: &Value) -> Vec<String> {
-    let brief = |row: &Value| format!("{} {} {} {}", row["scope"], row["ranks"], row["cause"], row["reason"]).replace('"', "");
+    let brief =
+        |row: &Value| format!("{} {} {} {}", row["scope"], row["ranks"], row["cause"], row["reason"]).replace('"', "");
     report["findings"].as_array().unwrap().iter().map(brief).collect()
 }
 
@@ -78,7 +79,10 @@ fn late_ranks_stand_out_of_a_host_bound_cluster() {
     for capture in ["cases/two-late-of-four", "cases/unparsed-rank"] {
         let Some(report) = report(capture) else { return };
         assert_eq!(findings(&report), [HOST_BOUND, "rank [1,2] host_dispatch undetermined"]);
-        assert_eq!(report["not_checked"].to_string().contains("Rank 3: the profiler's output is empty"), capture.contains("unparsed"));
+        assert_eq!(
+            report["not_checked"].to_string().contains("Rank 3: the profiler's output is empty"),
+            capture.contains("unparsed")
+        );
     }
 }
 
