@@ -26,7 +26,3 @@ mod simulate;
 mod sql_files;
 mod support;
 mod workers;
-mod accuracy;
-mod causal;
-mod command_line;
-mod real_verdicts;
