@@ -17,11 +17,22 @@ incomplete AS (
       CASE WHEN g.role IS NULL THEN c.calls >= 8 OR c.members > 1 AND g.size * 2 <= job_ranks
         ELSE g.role IN ('tp', 'dp', 'dp_cp', 'cp', 'ep', 'exp', 'tp_exp', 'dp_modulo_exp', 'dp_modulo_exp_cp') END)
 ),
+-- `link_us` adds up all links. Where it exceeds a call's duration they work in parallel, and each transport takes its slowest link's time.
+parallel AS (
+  SELECT group_id, kind, max(slowest_us / all_us) AS share
+  FROM (
+    SELECT group_id, kind, rank, sum(slowest_us) AS slowest_us, sum(all_us) AS all_us
+    FROM (SELECT group_id, kind, rank, max(transit_us) AS slowest_us, sum(transit_us) AS all_us FROM _link_steps GROUP BY group_id, kind, rank, step, transport)
+    GROUP BY group_id, kind, rank
+  )
+  WHERE group_id IN (SELECT c.group_id FROM incomplete i JOIN _calls c ON c.group_id = i.group_id WHERE c.link_us > c.duration_us)
+  GROUP BY group_id, kind
+),
 calls AS (
   SELECT c.match_id, c.step, c.group_id, min(c.last_rank) AS rank, min(c.duration_us) AS shortest_us,
     max(c.name) FILTER (WHERE c.rank = c.last_rank) AS name,
-    coalesce(max(c.link_us), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
-  FROM incomplete i JOIN _calls c ON c.group_id = i.group_id
+    coalesce(max(c.link_us * coalesce(p.share, 1)), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
+  FROM incomplete i JOIN _calls c ON c.group_id = i.group_id LEFT JOIN parallel p ON p.group_id = c.group_id AND p.kind = c.kind
   WHERE NOT c.is_p2p
   GROUP BY c.match_id, c.step, c.group_id
 )

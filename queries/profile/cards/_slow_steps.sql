@@ -20,7 +20,19 @@ slow AS (
   FROM _step_time t CROSS JOIN excesses e
   WHERE own_us - peer_us >= e.step_us * $min_share
   WINDOW own AS (PARTITION BY cause, rank)
+),
+judged AS (
+  SELECT * EXCLUDE (is_steady),
+    is_steady OR is_persistent(rank, step, excess_us, 0.5, 0.8) OVER (PARTITION BY cause, is_steady) AS stays
+  FROM slow
+),
+-- Stalls that move, but only among the cards of one host of several, are that host's.
+one_host AS (
+  SELECT cause
+  FROM (SELECT count(DISTINCT host) AS hosts FROM _stages) CROSS JOIN judged j JOIN _stages g ON g.rank = j.rank
+  WHERE NOT stays AND cause = 'host_dispatch' AND hosts > 1
+  GROUP BY cause
+  HAVING count(DISTINCT g.host) = 1 AND count(g.host) = count(*) AND count(DISTINCT j.rank) >= 4 AND count(*) >= 8
 )
-SELECT * EXCLUDE (is_steady),
-  is_steady OR is_persistent(rank, step, excess_us, 0.5, 0.8) OVER (PARTITION BY cause, is_steady) AS stays
-FROM slow
+SELECT j.* EXCLUDE (stays), j.stays OR h.cause IS NOT NULL AS stays, NOT j.stays AND h.cause IS NOT NULL AS is_hosts
+FROM judged j LEFT JOIN one_host h ON h.cause = j.cause

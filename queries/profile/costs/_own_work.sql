@@ -7,6 +7,6 @@ WITH edges AS (
   FROM _call_totals c JOIN _steps s ON s.rank = c.rank AND s.step = c.step JOIN _stages g ON g.rank = c.rank
   GROUP BY c.rank, c.step, g.stage
 )
-SELECT c.rank, c.step, e.stage, c.ordinal, c.match_id, c.group_id, c.kind, c.transport, c.start_ns, c.end_ns, c.duration_us, c.wait_us,
-  c.members, c.last_rank, coalesce(c.gap_us, e.edge_us) AS work_us
-FROM edges e JOIN _calls c ON c.rank = e.rank AND c.step = e.step
+SELECT c.rank, c.step, e.stage, c.ordinal, c.match_id, c.group_id, c.start_ns, c.end_ns, c.wait_us, c.last_rank,
+  coalesce(c.gap_us, e.edge_us) AS work_us
+FROM edges e JOIN _chain c ON c.rank = e.rank AND c.step = e.step

@@ -1,4 +1,4 @@
--- What each fix saves per step. With every rank's calls it is a replay, which sees a pipeline's slack and faults that
+-- What each fix saves per step. With the ranks' calls it is a replay, which sees a pipeline's slack and faults that
 -- hide each other. Without them it is the plain excess of the fix's slowest rank in each step.
 WITH excesses AS (
   SELECT f.fix, c.step, greatest(host_us - peer_host_us + computing_us - peer_computing_us, 0) AS excess_us
@@ -11,12 +11,14 @@ plain AS (
 ),
 replayed AS (
   SELECT unnest(replay(c.match_id, c.rank, c.start_ns, c.end_ns, w.fix, w.saved_us, t.fix, t.saved_us)) AS price
-  FROM _calls c
+  FROM _chain c
   LEFT JOIN _work_savings w ON w.rank = c.rank AND w.step = c.step AND w.ordinal = c.ordinal
   LEFT JOIN _transfer_savings t ON t.rank = c.rank AND t.step = c.step AND t.ordinal = c.ordinal
   WHERE c.rank IN (SELECT rank FROM _replayed_ranks)
 )
-SELECT p.fix, r.price.saved_us IS NOT NULL AS is_replayed, p.saved_us / steps AS excess_us,
-  greatest(coalesce(r.price.saved_us, p.saved_us), 0) / steps AS lost_us,
-  greatest(coalesce(r.price.saved_alone_us, p.saved_us), 0) / steps AS saved_alone_us
-FROM _step_time CROSS JOIN plain p LEFT JOIN replayed r ON r.price.fix = p.fix
+SELECT p.fix, r.price.saved_us IS NOT NULL AS is_replayed, p.saved_us / t.steps AS excess_us,
+  greatest(coalesce(r.price.saved_us, p.saved_us), 0) / t.steps AS lost_us,
+  greatest(coalesce(r.price.saved_alone_us, p.saved_us), 0) / t.steps AS saved_alone_us
+FROM _step_time t CROSS JOIN _capture CROSS JOIN plain p
+-- With ranks missing, a replay loses the gain that would pass through them. It is used only if it kept most of the excess.
+LEFT JOIN replayed r ON r.price.fix = p.fix AND (is_whole OR r.price.saved_us >= 0.6 * p.saved_us)

@@ -23,7 +23,7 @@ SELECT ranks, steps, job_ranks, has_pipeline, has_links, retries, ranks_with_cal
   world_size IS NOT NULL OR has_links AS size_is_known,
   ranks_with_stage > 0 AND ranks_with_stage >= ranks AS stages_are_given,
   coalesce(pipeline_is_matched, false) AND ranks_with_calls >= job_ranks AS pipelines_are_whole,
-  -- A replay needs every rank, and calls that account for the time booked as communication.
-  coalesce(ranks_with_calls >= job_ranks AND ranks >= job_ranks AND calls_us >= 0.9 * communication_us
-    AND coalesce(pipeline_is_matched, true), false) AS can_replay
+  ranks_with_calls >= job_ranks AND ranks >= job_ranks AND coalesce(pipeline_is_matched, true) AS is_whole,
+  -- A replay needs calls that account for the time booked as communication.
+  coalesce(calls_us >= 0.9 * communication_us, false) AS can_replay
 FROM job

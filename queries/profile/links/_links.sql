@@ -3,7 +3,9 @@
 -- @param slow_link_ratio DOUBLE = 0.7 A link is slow at this share of its peers' rate, or below.
 WITH steps AS (
   SELECT *, peer_us <= $slow_link_ratio * transit_us AS is_slow,
-    coalesce(CAST(peer AS TEXT), concat(group_id, ':', peer_group_rank)) AS end_key
+    coalesce(CAST(peer AS TEXT), concat(group_id, ':', peer_group_rank)) AS end_key,
+    -- Packets are the call's, so they would slow all its links.
+    bool_and(peer_us <= $slow_link_ratio * transit_us) OVER (PARTITION BY rank, step, group_id, kind, transport) AS all_are_slow
   FROM _link_steps
 ),
 links AS (
@@ -11,8 +13,8 @@ links AS (
     sum(transit_us - peer_us) FILTER (WHERE is_slow) AS excess_us, sum(bytes) FILTER (WHERE is_slow) AS slow_bytes,
     sum(transit_us) FILTER (WHERE is_slow) AS slow_us, coalesce(sum(retries), 0) AS retries,
     array_sort(array_agg(DISTINCT step) FILTER (WHERE is_slow)) AS steps,
-    sum(transit_us - peer_us) FILTER (WHERE is_slow AND packet_bytes < 0.25 * peer_packet_bytes) AS small_packets_us,
-    sum(transit_us - peer_us) FILTER (WHERE is_slow AND unaligned_share > peer_unaligned_share + 0.4) AS unaligned_us
+    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND packet_bytes < least(0.25 * peer_packet_bytes, 1e6)) AS small_packets_us,
+    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND unaligned_share > peer_unaligned_share + 0.4) AS unaligned_us
   FROM steps
   GROUP BY rank, peer, end_key, transport
 )

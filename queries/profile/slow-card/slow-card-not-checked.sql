@@ -33,7 +33,7 @@ facts AS (
   SELECT * FROM _capture CROSS JOIN lists CROSS JOIN unexplained CROSS JOIN cheap
   CROSS JOIN (SELECT count(*) AS damaged, rank_list(array_agg(rank)) AS damaged_ranks FROM (SELECT DISTINCT rank, file FROM input_problems))
   CROSS JOIN (SELECT bool_or(is_guessed) AS is_guessed FROM _stages)
-  CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _findings(fix => NULL) WHERE scope IN ('rank', 'link') AND cause <> 'unknown')
+  CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _prices(fix => NULL) WHERE NOT is_replayed)
   CROSS JOIN (SELECT max(duration_us - wait_us) AS longest_us FROM _calls WHERE NOT is_p2p)
 ),
 limits AS (
@@ -75,7 +75,7 @@ limits AS (
       '卡 {1} 的算子与 API：{2}。'), unexplained,
       CASE WHEN unexplained_ranks > opened_ranks THEN localized($lang, 'not opened; raise --max-suspects', '未读取，可调大 --max-suspects')
         ELSE localized($lang, 'the files are missing or cut short', '文件缺失或不完整') END) END
-    WHEN 10 THEN CASE WHEN has_plain_price AND NOT can_replay THEN localized($lang,
+    WHEN 10 THEN CASE WHEN has_plain_price THEN localized($lang,
       'Costs are plain excesses, not replayed: that needs the calls of every rank.', '损失按超出量估算，未做回放：回放需要所有卡的通信记录。') END
     WHEN 11 THEN CASE WHEN cheap <> '' THEN fill(localized($lang,
       'Rank{1s} {1}: up to {2} ms a step slower than the reference, but the replay shows that the job hardly waits for that.',
