@@ -2,7 +2,7 @@
 WITH
 nodes AS (
   SELECT
-    c.step, c.rank, c.position, d.entry, c.node, c.kind, c.prefix, c.name, c.direction, c.call_index, d.has_vague_input, api.habit,
+    c.step, c.rank, c.position, d.entry, c.node, c.kind, c.prefix, c.name, c.direction, c.call_index, d.has_vague_input, d.lacks_inputs, api.habit,
     coalesce(d.input_error, 0) AS input_error, coalesce(d.output_error, 0) AS output_error, d.output_error IS NOT NULL AS has_output,
     c.prefix IN ('Distributed', 'MintDistributed') AND c.direction = 'forward' AS communicates
   FROM _dump_counterparts c
@@ -13,7 +13,7 @@ nodes AS (
 -- A backward node also uses the values that its forward saved, and these are not among its inputs.
 with_saved AS (
   SELECT
-    n.step, n.rank, n.position, n.entry, n.node, n.kind, n.habit, n.communicates, n.output_error, n.has_output, m.tolerance,
+    n.step, n.rank, n.position, n.entry, n.node, n.kind, n.habit, n.communicates, n.output_error, n.has_output, n.lacks_inputs, m.tolerance,
     greatest(n.input_error, twin.input_error, twin.output_error) AS input_error,
     n.kind = 'api' AND NOT n.has_vague_input AND (n.direction = 'forward' OR NOT twin.has_vague_input) AS inputs_are_known
   FROM _dump_mode m
@@ -29,7 +29,7 @@ effects AS (
       WHEN communicates THEN CASE WHEN input_error > tolerance THEN 'carries' WHEN input_error > 0 THEN 'passes' END
       WHEN output_error = 0 THEN NULL
       WHEN output_error <= tolerance THEN 'passes'
-      WHEN kind = 'parameters_grad' THEN 'carries'
+      WHEN lacks_inputs THEN 'carries'
       WHEN input_error = 0 THEN CASE WHEN inputs_are_known THEN 'makes' ELSE 'may make' END
       WHEN habit IN ('moves', 'inserts', 'overwrites') THEN 'passes'
       ELSE 'carries'
@@ -38,14 +38,14 @@ effects AS (
 ),
 events AS (
   SELECT
-    step, rank, position, node, kind, input_error, output_error, tolerance, effect,
+    step, rank, position, node, kind, input_error, output_error, tolerance, lacks_inputs, effect,
     -- msprobe 1.x files parameter gradients at their module's forward.
     2 * CASE kind WHEN 'parameters_grad' THEN position + 1000000000 ELSE position END AS place,
     CAST(NULL AS BIGINT) AS link, false AS sends, CAST(NULL AS TEXT) AS receives, true AS is_complete
   FROM effects WHERE NOT communicates AND effect IS NOT NULL
   UNION ALL
   SELECT
-    c.step, c.rank, c.position, c.node, 'api', e.input_error, e.output_error, e.tolerance,
+    c.step, c.rank, c.position, c.node, 'api', e.input_error, e.output_error, e.tolerance, false,
     -- An early key ran at an unknown time, so it cannot show that a difference began here.
     CASE WHEN c.not_before IS NOT NULL AND e.effect IS NOT NULL THEN 'passes' ELSE e.effect END,
     coalesce(2 * c.not_before + 1, 2 * c.position), c.link, c.sends,
@@ -55,7 +55,7 @@ events AS (
       WHEN e.has_output AND e.output_error = 0 THEN 'clean'
       ELSE 'unknown'
     END,
-    c.is_complete AND e.input_error IS NOT NULL
+    c.is_complete AND bool_and(e.input_error IS NOT NULL) OVER (PARTITION BY c.link)
   FROM _dump_exchanges c
   LEFT JOIN effects e ON e.step = c.step AND e.rank = c.rank AND e.position = c.position AND e.entry = c.entry
 ),
@@ -66,7 +66,7 @@ SELECT
   step, rank, position, node, kind, input_error, output_error, trace['clock'] AS clock, trace['turn'] AS turn, trace['origin'] AS origin,
   CASE
     WHEN trace['arrived'] THEN CASE WHEN is_complete THEN 'communication' ELSE 'peer not dumped' END
-    WHEN input_error > tolerance OR kind = 'parameters_grad' THEN 'input'
+    WHEN input_error > tolerance OR lacks_inputs THEN 'input'
     WHEN output_error < 10 * input_error THEN 'rounding'
     WHEN regexp_like(node, '^[A-Za-z]+\.([a-z_]*dropout|rand|normal|uniform|bernoulli|multinomial)') AND kind = 'api' THEN 'random'
     ELSE 'computed'

@@ -17,7 +17,7 @@ there AS (
 beside AS (
   SELECT
     coalesce(a.step, b.step) AS step, coalesce(a.rank, b.rank) AS rank, coalesce(a.position, b.position) AS position,
-    coalesce(a.side, b.side) AS side, a.slot, a.ordinal, a.entry, a.is_tensor,
+    coalesce(a.side, b.side) AS side, a.slot, a.ordinal, a.entry, a.is_tensor, a.recorded_inputs,
     CASE WHEN 'unreliable' IN (a.content, b.content) THEN 'unreliable' ELSE coalesce(a.content, b.content) END AS content,
     a.key IS NOT NULL AND b.key IS NOT NULL AS in_both,
     a.type IS NOT DISTINCT FROM b.type AS same_type,

@@ -3,11 +3,11 @@ WITH
 -- A backward node also uses the values that its forward saved, and these are not among its inputs.
 graded AS (
   SELECT
-    n.step, n.rank, n.position, n.entry, n.node, n.kind, n.direction, n.habit, n.gives, n.given, n.constant,
+    n.step, n.rank, n.position, n.entry, n.node, n.kind, n.direction, n.habit, n.gives, n.given, n.constant, n.recorded_inputs,
     greatest(n.takes, twin.takes, twin.gives) AS takes,
     n.node LIKE 'Distributed.%.forward' OR n.node LIKE 'MintDistributed.%.forward' AS communicates,
     -- A computed -inf, or an inserted +inf, may be a fault or a mask.
-    n.kind = 'api' AND (
+    n.kind = 'api' AND n.recorded_inputs <> 'none' AND (
       (greatest(n.takes, twin.takes, twin.gives) = 0 AND n.gives = 1 AND (n.habit IS DISTINCT FROM 'unmasks'))
       OR (n.habit = 'inserts' AND n.takes = 1 AND n.constant = 2)
     ) AS is_doubtful
@@ -36,11 +36,10 @@ SELECT
     WHEN habit = 'inserts' AND takes = 1 AND constant = 3 THEN 'may make'
     WHEN gives = 0 THEN NULL
     WHEN gives = 1 THEN 'passes'
-    WHEN kind = 'parameters_grad' THEN 'carries'
-    WHEN takes = 2 THEN CASE WHEN habit IN ('moves', 'inserts', 'overwrites') THEN 'passes' ELSE 'carries' END
+    WHEN takes = 2 OR recorded_inputs = 'none' THEN CASE WHEN habit IN ('moves', 'inserts', 'overwrites') THEN 'passes' ELSE 'carries' END
     WHEN habit = 'moves' AND takes = 1 THEN 'passes'
     -- A module's insides and buffers are not among its inputs.
-    WHEN takes = 1 OR kind = 'module' THEN 'may make'
+    WHEN takes = 1 OR kind = 'module' OR recorded_inputs = 'some' THEN 'may make'
     ELSE 'makes'
   END AS effect
 FROM settled

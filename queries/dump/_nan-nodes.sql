@@ -2,7 +2,7 @@
 --
 -- Grade 2 is NaN or +inf in a tensor. Grade 1 is what programs use on purpose: -inf in a tensor, or a non-finite number as an argument.
 SELECT
-  t.step, t.rank, t.position, t.entry, t.node, t.kind, t.name, t.direction, api.habit,
+  t.step, t.rank, t.position, t.entry, t.node, t.kind, t.name, t.direction, api.habit, t.recorded_inputs,
   coalesce(max(t.grade) FILTER (WHERE t.is_input), 0) AS takes,
   coalesce(max(t.grade) FILTER (WHERE NOT t.is_input), 0) AS gives,
   max(t.severity) FILTER (WHERE NOT t.is_input) AS given,
@@ -10,7 +10,7 @@ SELECT
 FROM _dump_apis api
 RIGHT JOIN (
   SELECT
-    step, rank, position, entry, node, kind, name, direction, ordinal, is_tensor,
+    step, rank, position, entry, node, kind, name, direction, ordinal, is_tensor, recorded_inputs,
     side IN ('input', 'parameter') AS is_input,
     CASE WHEN is_tensor AND nonfinite <> '-inf' THEN 2 ELSE 1 END AS grade,
     CASE nonfinite WHEN '-inf' THEN 1 WHEN 'inf' THEN 2 ELSE 3 END AS severity
@@ -20,4 +20,4 @@ RIGHT JOIN (
 WHERE api.habit IS NULL OR NOT (
   api.habit IN ('allocates', 'fills', 'inspects') OR (api.habit = 'overwrites' AND t.is_input AND t.ordinal = 0)
 )
-GROUP BY t.step, t.rank, t.position, t.entry, t.node, t.kind, t.name, t.direction, api.habit
+GROUP BY t.step, t.rank, t.position, t.entry, t.node, t.kind, t.name, t.direction, api.habit, t.recorded_inputs

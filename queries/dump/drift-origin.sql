@@ -8,7 +8,8 @@
 -- @column node          TEXT      The call where the difference began.
 -- @column module        TEXT      The module call that it ran in, or that it is.
 -- @column cause         TEXT      `computed` from equal inputs; `random`: the op draws random numbers; `rounding`: small errors added up;
---   `communication`: equal data was sent, and other data arrived; `input`: data, a parameter or an argument differs; `peer not dumped`.
+--   `communication`: equal data was sent, and other data arrived; `input`: data, a parameter or an argument differs;
+--   `peer not dumped`: it came from a rank that one of the runs lacks.
 -- @column input_error   DOUBLE    As in `dump-compare`; for a backward node it includes the values of its forward.
 -- @column output_error  DOUBLE    As in `dump-compare`.
 -- @column source        TEXT      The line of the program.

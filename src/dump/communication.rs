@@ -121,11 +121,21 @@ pub fn calls<'r>(name: &NodeName<'r>, record: &'r Record, rank: i64) -> Vec<Call
 
 fn batch<'r>(record: &'r Record) -> Vec<Call<'r>> {
     let list = record.leaves.iter().find(|leaf| leaf.place.side.is_input()).map(|leaf| leaf.place).unwrap_or_default();
+    // A buffer that reads the same afterwards may not have been filled yet.
+    let figures_of = |buffer: Buffer| {
+        record
+            .leaves
+            .iter()
+            .find(|leaf| buffer.holds(leaf))
+            .map(|leaf| leaf.statistics.map(|figure| figure.map(f64::to_bits)))
+    };
     let calls = record.batch.iter().map(|entry| {
         let sends = entry.op.as_deref().is_some_and(|op| op.contains("send"));
         let item = Some(entry.index);
         // msprobe 1.x waits for the batch. Later versions read the buffers while the messages are on their way.
         let waited = record.is_recompute.is_some() || entry.group_id.as_deref().is_some_and(|id| id.len() == 32);
+        let (before, after) =
+            (Buffer { side: list.side, top: list.top, item }, Buffer { side: Side::Output, top: 0, item });
         Call {
             entry: entry.index,
             operation: if sends { "send" } else { "recv" },
@@ -134,9 +144,9 @@ fn batch<'r>(record: &'r Record) -> Vec<Call<'r>> {
             peer: entry.peer,
             tag: entry.tag.or(Some(0)),
             group: Group { id: entry.group_id.as_deref(), ranks: None },
-            sent: sends.then_some(Buffer { side: list.side, top: list.top, item }),
-            received: (!sends).then_some(Buffer { side: Side::Output, top: 0, item }),
-            received_is_reliable: waited,
+            sent: sends.then_some(before),
+            received: (!sends).then_some(after),
+            received_is_reliable: waited && figures_of(before) != figures_of(after),
         }
     });
     calls.collect()

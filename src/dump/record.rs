@@ -114,6 +114,8 @@ pub struct Record<'a> {
     pub leaves: Vec<Leaf<'a>>,
     pub batch: Vec<BatchEntry<'a>>,
     pub has_inputs: bool,
+    /// An input is of a type that the dumper cannot describe.
+    has_opaque_input: bool,
     /// The dumper made the key before the call ran.
     pub output_came_first: bool,
     /// Only msprobe 1.x writes it.
@@ -139,12 +141,30 @@ impl<'a> Record<'a> {
         leaf.numbers.clone().map(|range| &self.numbers[range])
     }
 
+    /// How much of what the node took is on record: `all`, `some` or `none`.
+    pub fn recorded_inputs(&self) -> &'static str {
+        let lacks_figures = |leaf: &Leaf| {
+            let has_elements = self.numbers(leaf).is_some_and(|shape| !shape.contains(&0));
+            leaf.place.side.is_input()
+                && leaf.is_tensor()
+                && has_elements
+                && leaf.statistics[0].is_none()
+                && leaf.md5.is_none()
+        };
+        match () {
+            () if !self.has_inputs => "none",
+            () if self.has_opaque_input || self.leaves.iter().any(lacks_figures) => "some",
+            () => "all",
+        }
+    }
+
     pub fn read(&mut self, json: &mut Json<'a>, name: &NodeName) -> Result<()> {
         self.leaves.clear();
         self.batch.clear();
         self.slots.clear();
         self.numbers.clear();
-        (self.has_inputs, self.output_came_first, self.is_recompute) = (false, false, None);
+        (self.has_inputs, self.has_opaque_input, self.output_came_first) = (false, false, false);
+        self.is_recompute = None;
         if name.kind == Kind::ParameterGradients {
             return self.side(json, Side::Gradient);
         }
@@ -244,6 +264,8 @@ impl<'a> Record<'a> {
             self.push(leaf);
         } else if entry.op.is_some() && place.side.is_input() {
             self.batch.push(BatchEntry { group_id: leaf.group_id, ..entry });
+        } else if self.leaves.len() == first_child && place.side.is_input() {
+            self.has_opaque_input = true;
         }
         Ok(())
     }

@@ -56,6 +56,10 @@ const COLUMNS: &[Column] = &[
     Column::text("group_id", "A process group's hash."),
     Column::boolean("requires_grad", "PyTorch's flag."),
     Column::text("data_name", "Its file in `dump_tensor_data`, in a `tensor` dump."),
+    Column::text(
+        "recorded_inputs",
+        "How much of what its node took is on record: `all`; `some`, if the dumper could not describe a value; or `none`, as in a dump of outputs only.",
+    ),
 ];
 
 fn read(reading: &Reading, rows: &mut Rows, records: Records) -> Result<()> {
@@ -68,6 +72,7 @@ fn read(reading: &Reading, rows: &mut Rows, records: Records) -> Result<()> {
             return Ok(());
         }
         let calls = name.is_communication().then(|| communication::calls(name, record, rank.unwrap_or_default()));
+        let recorded_inputs = record.recorded_inputs();
         let mut counts = [0i64; 5];
         for leaf in &record.leaves {
             let count = &mut counts[if leaf.place.side.is_input() { 0 } else { leaf.place.side as usize }];
@@ -109,6 +114,7 @@ fn read(reading: &Reading, rows: &mut Rows, records: Records) -> Result<()> {
                 leaf.group_id.as_deref(),
                 leaf.requires_grad,
                 leaf.data_name.as_deref(),
+                recorded_inputs,
             ])?;
         }
         Ok(())

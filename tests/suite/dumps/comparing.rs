@@ -37,6 +37,13 @@ fn rounding_noise_hides_no_drift_and_makes_none() {
 }
 
 #[test]
+fn a_link_is_not_blamed_for_what_a_rank_outside_the_comparison_sent() {
+    let (baseline, dump) =
+        (Dump::of([vec![recv(0, 1.0, 1)]]), Dump::of([vec![recv(0, 2.0, 1)], vec![send(0, 2.0, 0)]]));
+    assert_eq!(lines(&against(&baseline, &dump, "drift-origin", &[]).exits(0), "rank cause"), ["0 peer not dumped"]);
+}
+
+#[test]
 fn checksums_show_what_equal_statistics_hide() {
     let summed = |md5: &str| {
         let mut tensor = t(1.0);

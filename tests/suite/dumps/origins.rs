@@ -109,6 +109,16 @@ fn a_value_with_no_recorded_maker_is_reported_as_such() {
 }
 
 #[test]
+fn a_node_whose_inputs_are_not_on_record_is_not_taken_to_have_sound_ones() {
+    let output_only = |name: &str| Node { record: json!({ "output": [t(NAN)] }), ..uses(name, NAN) };
+    let dump = Dump::of([
+        vec![overflow(0), node("Torch.matmul.0.forward", &[json!({})], &[t(NAN)]), output_only("Torch.relu.0.forward")],
+        vec![output_only("Torch.relu.0.forward"), output_only("Torch.tanh.0.forward")],
+    ]);
+    assert_eq!(origins(&dump), ["0 0 Torch.exp.0 inf computed [0]"]);
+}
+
+#[test]
 fn with_modules_only_the_innermost_first_one_is_named() {
     let spoils = |path: &str| node(&format!("Module.{path}.forward.0"), &[t(1.0)], &[t(NAN)]);
     let dump = Dump::of([
