@@ -8,7 +8,7 @@ mod in_order;
 use std::ops::Range;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{ArrayRef, Int64Array, StringViewArray};
+use datafusion::arrow::array::{Array, ArrayRef, Int64Array, StringViewArray};
 use datafusion::common::{Result, exec_err};
 use foldhash::HashMap;
 
@@ -46,13 +46,24 @@ enum Role {
     Exchange,
 }
 
+impl Role {
+    fn named(name: &str) -> Result<Role> {
+        Ok(match name {
+            "collective" => Role::Collective,
+            "send" => Role::Send,
+            "receive" => Role::Receive,
+            "exchange" => Role::Exchange,
+            _ => return exec_err!("match_calls: the role '{name}' is not collective, send, receive or exchange"),
+        })
+    }
+}
+
 #[derive(Debug)]
 struct Call {
     row: usize,
     rank: i64,
-    step: Option<i64>,
-    /// The channel's place in the sorted channel names.
-    channel: u32,
+    /// Numbers the pairs of step and channel.
+    channel: usize,
     role: Role,
     peer: Option<i64>,
     position: i64,
@@ -79,7 +90,7 @@ impl Matching<'_> {
     /// The calls of each step and channel.
     fn channels(&self) -> Vec<Range<usize>> {
         let mut start = 0;
-        let channels = self.calls.chunk_by(|a, b| (a.step, a.channel) == (b.step, b.channel));
+        let channels = self.calls.chunk_by(|a, b| a.channel == b.channel);
         let range = |calls: &[Call]| {
             start += calls.len();
             start - calls.len()..start
@@ -112,37 +123,35 @@ fn match_calls(args: &Args) -> Result<ArrayRef> {
 
 /// The order does not depend on the order of the rows, so neither do the ids.
 fn sorted_calls(args: &Args) -> Result<Vec<Call>> {
-    let mut channels: HashMap<Option<&str>, u32> = HashMap::default();
-    let mut calls = Vec::with_capacity(args.rows());
-    for row in 0..args.rows() {
-        let (Some(rank), Some(role)) = (at(args.bigint(0), row), at(args.text(3), row)) else { continue };
-        let role = match role {
-            "collective" => Role::Collective,
-            "send" => Role::Send,
-            "receive" => Role::Receive,
-            "exchange" => Role::Exchange,
-            _ => return exec_err!("match_calls: the role '{role}' is not collective, send, receive or exchange"),
-        };
-        let next = channels.len() as u32;
-        calls.push(Call {
-            row,
-            rank,
-            step: at(args.bigint(1), row),
-            channel: *channels.entry(at(args.text(2), row)).or_insert(next),
-            role,
-            peer: at(args.bigint(4), row),
-            position: at(args.bigint(5), row).or(at(args.bigint(7), row)).unwrap_or_default(),
-            end: at(args.bigint(8), row),
-        });
+    let [ranks, steps, peers, positions, starts, ends] = [0, 1, 4, 5, 7, 8].map(|arg| args.bigint(arg));
+    let [channels, roles, labels] = [2, 3, 6].map(|arg| args.text(arg));
+    // A rank's calls in one channel mostly come in order, so sorting each such list is far cheaper than sorting all calls.
+    let mut lists: HashMap<(Option<i64>, Option<&str>, i64), Vec<usize>> = HashMap::default();
+    for row in (0..args.rows()).filter(|&row| ranks.is_valid(row) && roles.is_valid(row)) {
+        lists.entry((at(steps, row), at(channels, row), ranks.value(row))).or_default().push(row);
     }
-    let mut names: Vec<_> = channels.into_iter().collect();
-    names.sort_unstable();
-    let mut places = vec![0; names.len()];
-    for (place, (_, seen)) in names.into_iter().enumerate() {
-        places[seen as usize] = place as u32;
+    let mut lists: Vec<_> = lists.into_iter().collect();
+    lists.sort_unstable_by_key(|(key, _)| *key);
+    let mut calls: Vec<Call> = Vec::with_capacity(args.rows());
+    for (channel, lists) in lists.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)).enumerate() {
+        for ((.., rank), rows) in lists {
+            let first = calls.len();
+            for &row in rows {
+                let position = at(positions, row).or(at(starts, row)).unwrap_or_default();
+                let role = Role::named(roles.value(row))?;
+                calls.push(Call {
+                    row,
+                    rank: *rank,
+                    channel,
+                    role,
+                    peer: at(peers, row),
+                    position,
+                    end: at(ends, row),
+                });
+            }
+            let tie = |call: &Call| (call.role, call.peer, call.end, at(labels, call.row));
+            calls[first..].sort_by(|a, b| a.position.cmp(&b.position).then_with(|| tie(a).cmp(&tie(b))));
+        }
     }
-    calls.iter_mut().for_each(|call| call.channel = places[call.channel as usize]);
-    let key = |call: &Call| (call.step, call.channel, call.rank, call.position, call.role, call.peer, call.end);
-    calls.sort_by(|a, b| key(a).cmp(&key(b)).then_with(|| at(args.text(6), a.row).cmp(&at(args.text(6), b.row))));
     Ok(calls)
 }

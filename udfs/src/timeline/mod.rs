@@ -55,8 +55,9 @@ struct Match {
 impl Timeline {
     /// Rows that lack any of the first four arguments are left out.
     fn new(args: &Args) -> Self {
+        let columns = [0, 1, 2, 3].map(|arg| args.bigint(arg));
         let call = |row| {
-            let [id, rank, start, end] = [0, 1, 2, 3].map(|arg| at(args.bigint(arg), row));
+            let [id, rank, start, end] = columns.map(|column| at(column, row));
             Some(Call { row, rank: rank?, start: start?, end: end?, matched: id? as usize })
         };
         let mut calls: Vec<_> = (0..args.rows()).filter_map(call).collect();

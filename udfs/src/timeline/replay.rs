@@ -35,7 +35,8 @@ const WORK: usize = 4;
 const TRANSFER: usize = 6;
 
 fn replay(args: &Args) -> Result<ArrayRef> {
-    let fixes: BTreeSet<&str> = args.text(WORK).iter().chain(args.text(TRANSFER)).flatten().collect();
+    let mut fixes = BTreeSet::new();
+    fixes.extend(args.text(WORK).iter().chain(args.text(TRANSFER)).flatten());
     let timeline = Timeline::new(args);
     let order = timeline.causal_order();
     let ends = final_ends(&timeline);
@@ -57,12 +58,10 @@ fn saved_us(
     ends: &[(usize, f64)],
     is_made: &dyn Fn(&str) -> bool,
 ) -> f64 {
-    let saving = |arg: usize, call: usize| {
+    let [work, transfer] = [WORK, TRANSFER].map(|arg| (args.text(arg), args.double(arg + 1)));
+    let saving = |(fixes, amounts): (&StringViewArray, &Float64Array), call: usize| {
         let row = timeline.calls[call].row;
-        at(args.text(arg), row)
-            .filter(|fix| is_made(fix))
-            .and_then(|_| at(args.double(arg + 1), row))
-            .unwrap_or_default()
+        at(fixes, row).filter(|fix| is_made(fix)).and_then(|_| at(amounts, row)).unwrap_or_default()
     };
     let mut earlier: Vec<Option<f64>> = vec![None; timeline.matches.len()];
     for &place in order {
@@ -70,9 +69,9 @@ fn saved_us(
         let arrival = |&call: &usize| {
             let mut before = std::iter::successors(timeline.previous(call), |&call| timeline.previous(call));
             let inherited = before.find_map(|previous| earlier[timeline.calls[previous].matched]).unwrap_or_default();
-            inherited + saving(WORK, call) + timeline.wait_ns(call) as f64 / 1e3
+            inherited + saving(work, call) + timeline.wait_ns(call) as f64 / 1e3
         };
-        let transfer = members.iter().map(|&call| saving(TRANSFER, call)).fold(0.0, f64::max);
+        let transfer = members.iter().map(|&call| saving(transfer, call)).fold(0.0, f64::max);
         earlier[place] = Some(members.iter().map(arrival).fold(f64::INFINITY, f64::min) + transfer);
     }
     let new_end = |&(place, end_us): &(usize, f64)| end_us - earlier[place].unwrap_or_default();

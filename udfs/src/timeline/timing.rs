@@ -29,7 +29,8 @@ pub static CALL_TIMING: Function = Function {
 
 fn call_timing(args: &Args) -> Result<ArrayRef> {
     let timeline = Timeline::new(args);
-    let step = |call: usize| at(args.bigint(4), timeline.calls[call].row);
+    let steps = args.bigint(4);
+    let step = |call: usize| at(steps, timeline.calls[call].row);
     let [mut ordinals, mut members, mut last_ranks] = [(); 3].map(|()| vec![None; args.rows()]);
     let [mut gaps, mut waits] = [(); 2].map(|()| vec![None; args.rows()]);
     let (mut counts, mut busy_until) = (foldhash::HashMap::default(), i64::MIN);
