@@ -1,11 +1,13 @@
 //! The manual's examples run, and its links lead somewhere.
 
 use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use ascq::{Options, Session};
 use regex::Regex;
 
-use crate::support::{ascq, block_on, project};
+use crate::support::{Outcome, ascq, block_on, project};
 
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let fenced = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
@@ -53,5 +55,17 @@ fn relative_links_lead_to_files() {
         for target in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
             assert!(page.parent().unwrap().join(&target[1]).exists(), "{}: {}", page.display(), &target[1]);
         }
+    }
+}
+
+#[test]
+fn the_guide_shows_what_its_commands_print() {
+    let folder = tempfile::tempdir().unwrap();
+    let binaries = Path::new(env!("CARGO_BIN_EXE_ascq")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    for example in blocks("docs/guide.md", "console").concat().split("$ ").skip(1) {
+        let (line, printed) = example.split_once('\n').unwrap();
+        let outcome = Outcome::of(Command::new("sh").args(["-c", line]).env_clear().env("PATH", &path).current_dir(&folder));
+        assert_eq!(outcome.exits(0).stdout, printed, "{line}");
     }
 }

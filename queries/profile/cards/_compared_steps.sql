@@ -6,7 +6,8 @@ WITH staged AS (
     -faster_half_median(-waiting_us) OVER peers AS peer_waiting_us,
     avg(computing_us) OVER peers AS mean_computing_us,
     median(span_us) OVER peers AS stage_span_us,
-    count(*) OVER peers AS peers
+    count(*) OVER peers AS peers,
+    coalesce(min(host) OVER peers = max(host) OVER peers, count(*) OVER peers <= 8) AS is_one_host
   FROM _staged_steps
   WHERE NOT is_cut
   WINDOW peers AS (PARTITION BY stage, step)
@@ -17,6 +18,6 @@ across AS (
 )
 SELECT rank, step, stage, computing_us, host_us, waiting_us, peers, step_us, peer_computing_us, mean_computing_us, peer_waiting_us,
   -- One host can hold a whole stage. Stages differ in host time, but not threefold.
-  CASE WHEN stage_host_us > 3 * least_host_us AND stage_host_us - least_host_us > 0.05 * step_us
+  CASE WHEN is_one_host AND stage_host_us > 3 * least_host_us AND stage_host_us - least_host_us > 0.05 * step_us
     THEN least_host_us ELSE stage_host_us END AS peer_host_us
 FROM across

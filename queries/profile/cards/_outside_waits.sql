@@ -31,11 +31,19 @@ parallel AS (
 calls AS (
   SELECT c.match_id, c.step, c.group_id, min(c.last_rank) AS rank, min(c.duration_us) AS shortest_us,
     max(c.name) FILTER (WHERE c.rank = c.last_rank) AS name,
-    coalesce(max(c.link_us * coalesce(p.share, 1)), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
+    sum(CAST(max(c.link_bytes) >= 1e6 AS BIGINT)) OVER (PARTITION BY c.step, c.group_id) AS large_calls,
+    max(c.link_bytes) AS link_bytes,
+    coalesce(max(greatest(c.link_us * coalesce(p.share, 1), c.transit_us)), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
   FROM incomplete i JOIN _calls c ON c.group_id = i.group_id LEFT JOIN parallel p ON p.group_id = c.group_id AND p.kind = c.kind
   WHERE NOT c.is_p2p
   GROUP BY c.match_id, c.step, c.group_id
+),
+-- An algorithm's own overhead shows in all of a group's large calls, also in the one that waited least.
+calibrated AS (
+  SELECT * EXCLUDE (transfer_us), transfer_us * least(greatest(1,
+    min(shortest_us / nullif(transfer_us, 0)) FILTER (WHERE link_bytes >= 1e6 AND large_calls > 1) OVER (PARTITION BY group_id)), 2.5) AS transfer_us
+  FROM calls
 )
 SELECT match_id, step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
-FROM _step_time CROSS JOIN calls
+FROM _step_time CROSS JOIN calibrated
 WHERE shortest_us >= 1.3 * transfer_us + 100 AND shortest_us - transfer_us >= 0.01 * step_us

@@ -25,8 +25,7 @@ SELECT *, own_us - peer_us AS extra_us,
     WHEN filler IS NOT NULL THEN 'gap'
     -- One long call is a stall, even inside a launch.
     WHEN longest_us >= 0.5 * (own_us - peer_us) AND longest_us > 20 * own_us / nullif(own_calls, 0) THEN 'gap'
-    WHEN name ILIKE '%launch%' OR name ILIKE 'aclnn%' OR name ILIKE '%execute%'
-      OR own_calls >= 0.2 * max(own_calls) OVER (PARTITION BY scope, rank) THEN 'launch'
+    WHEN name ILIKE '%launch%' OR name ILIKE 'aclnn%' OR own_calls >= 0.2 * max(own_calls) OVER (PARTITION BY scope, rank) THEN 'launch'
     ELSE 'gap'
   END AS kind
 FROM compared

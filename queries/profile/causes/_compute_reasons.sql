@@ -8,13 +8,17 @@ WITH clocks AS (
 totals AS (
   SELECT scope, rank, peer, has_shapes, sum(own_calls) AS own_calls, sum(peer_calls) AS peer_calls, sum(extra_us) AS extra_us,
     sum(more_calls_us) AS more_calls_us, sum(slower_us) AS slower_us, sum(other_shapes_us) AS other_shapes_us,
+    sum(own_us) AS own_us, sum(shared_us) AS shared_us,
     sum(shared_us) / nullif(sum(shared_us) - sum(slower_us), 0) AS slowdown,
     max(op_type) FILTER (WHERE place = 1) AS top_op, max(extra_us) AS top_us
   FROM _op_changes
   GROUP BY scope, rank, peer, has_shapes
 ),
 clocked AS (
-  SELECT t.*, p.excess_us, own.lowest_mhz, other.lowest_mhz AS peer_mhz,
+  SELECT t.*, p.excess_us,
+    -- If the shapes that both ranks run are clearly slower, so are the others.
+    CASE WHEN slowdown > 1.05 AND shared_us > 0.02 * own_us THEN (own_us - shared_us) * (1 - 1 / slowdown) ELSE 0 END AS also_slower_us,
+    own.lowest_mhz, other.lowest_mhz AS peer_mhz,
     coalesce(own.lowest_mhz < 0.97 * other.lowest_mhz AND own.mhz < other.mhz, false) AS is_throttled
   FROM totals t
   JOIN _op_pairs p ON p.scope = t.scope AND p.rank = t.rank
@@ -28,9 +32,9 @@ classified AS (
       WHEN extra_us < 0.3 * excess_us THEN 'undetermined'
       ELSE classify_bottleneck(NULL, NULL, extra_us, 0, NULL, NULL, 0, {
         uneven_load: CASE WHEN has_shapes OR more_calls_us > slower_us THEN more_calls_us END,
-        dynamic_shape: CASE WHEN has_shapes THEN other_shapes_us END,
+        dynamic_shape: CASE WHEN has_shapes THEN other_shapes_us - also_slower_us END,
         -- Without shapes, longer calls may be larger calls. Only the clock can then tell.
-        degraded_hardware: CASE WHEN has_shapes OR is_throttled THEN slower_us END
+        degraded_hardware: CASE WHEN has_shapes OR is_throttled THEN slower_us + also_slower_us END
       })['reason']
     END AS reason
   FROM clocked

@@ -43,7 +43,7 @@ classified AS (
       max(peer_us / nullif(peer_calls, 0)) FILTER (WHERE kind = 'launch') AS launch_peer_us,
       max(name) FILTER (WHERE kind = 'sync') AS sync,
       max(name) FILTER (WHERE kind = 'gap') AS gap,
-      max(filler) FILTER (WHERE kind = 'gap') AS filler,
+      max(coalesce(filler, CASE WHEN name ILIKE '%compile%' THEN 'compilation' END)) FILTER (WHERE kind = 'gap') AS filler,
       max(extra_us) FILTER (WHERE kind = 'gap') AS gap_us
     FROM tops
     WHERE place = 1

@@ -1,9 +1,12 @@
 -- What a fixed link saves in each call: its transfer above that of like calls on healthy links.
 -- With no such call, the link's excess time is shared among the calls by their transfer time.
 WITH held AS (
-  SELECT c.*, f.fix, f.excess_us / nullif(sum(c.transfer_us + c.earlier_us) FILTER (WHERE c.link_bytes IS NOT NULL)
-    OVER (PARTITION BY c.rank, c.step, c.group_id, c.kind), 0) AS share
-  FROM _link_fixes f JOIN _chain c ON c.rank = f.rank AND c.step = f.step AND c.group_id = f.group_id AND c.kind = f.kind
+  SELECT *, excess_us / nullif(sum(transfer_us + earlier_us) OVER (PARTITION BY rank, step, group_id, kind), 0) AS share
+  FROM (
+    SELECT c.*, f.fix, f.excess_us, count(c.link_bytes) OVER (PARTITION BY c.rank, c.step, c.group_id, c.kind) AS moving_calls
+    FROM _link_fixes f JOIN _chain c ON c.rank = f.rank AND c.step = f.step AND c.group_id = f.group_id AND c.kind = f.kind
+  )
+  WHERE link_bytes IS NOT NULL OR moving_calls = 0
 ),
 sizes AS (
   SELECT DISTINCT kind, transport, link_bytes FROM held
@@ -17,8 +20,7 @@ usual AS (
 ),
 shares AS (
   SELECT h.rank, h.step, h.ordinal, h.fix, h.transfer_us, h.earlier_us, h.backlog_us,
-    CASE WHEN h.link_bytes IS NULL THEN 0
-      ELSE greatest(least(coalesce(1 - u.transfer_us / nullif(h.transfer_us, 0), h.share), 1), 0) END AS share
+    greatest(least(coalesce(1 - u.transfer_us / nullif(h.transfer_us, 0), h.share, 0), 1), 0) AS share
   FROM held h LEFT JOIN usual u ON u.kind = h.kind AND u.transport = h.transport AND u.link_bytes = h.link_bytes
 )
 SELECT rank, step, ordinal, fix, share * transfer_us + least(backlog_us, share * earlier_us) AS saved_us FROM shares

@@ -10,7 +10,7 @@ calls AS (
     CASE kind
       WHEN 'send' THEN 'send' WHEN 'receive' THEN 'receive' WHEN 'batchsendrecv' THEN 'exchange' ELSE 'collective'
     END AS role,
-    transport, link_bytes, link_us, packets, unaligned_bytes, retry, payload_bytes
+    transport, link_bytes, link_us, transit_us, packets, unaligned_bytes, retry, payload_bytes
   FROM job CROSS JOIN comm_ops
   WHERE end_ns >= start_ns
 ),
@@ -21,7 +21,7 @@ timed AS (
   SELECT *, call_timing(match_id, rank, start_ns, end_ns, step) OVER () AS timing FROM matched
 )
 SELECT rank, step, name, kind, group_id, role <> 'collective' AS is_p2p, start_ns, end_ns, duration_us,
-  transport, link_bytes, link_us, packets, unaligned_bytes, retry, payload_bytes, match_id,
+  transport, link_bytes, link_us, transit_us, packets, unaligned_bytes, retry, payload_bytes, match_id,
   timing.ordinal AS ordinal, timing.gap_us AS gap_us, timing.wait_us AS wait_us,
   timing.members AS members, timing.last_rank AS last_rank
 FROM timed
