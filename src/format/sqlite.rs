@@ -18,6 +18,8 @@ pub const MAGIC: &[u8] = b"SQLite format 3\0";
 /// What SQLite keeps beside a database that is open, or whose writer was killed.
 pub const JOURNAL_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
 
+const CACHE_PAGES: i64 = 64;
+
 pub struct Database {
     connection: Connection,
     /// Real tables only: a view could run any SQL.
@@ -48,6 +50,8 @@ impl Database {
             None => (open_immutable(local.path())?, None),
         };
         let list = || -> rusqlite::Result<Vec<String>> {
+            // Tables are read once from end to end, so a larger cache would only be more memory to touch.
+            connection.pragma_update(None, "cache_size", CACHE_PAGES)?;
             let sql =
                 "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'";
             connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
@@ -122,8 +126,7 @@ impl Database {
         let mut names = Names::default();
         self.scan(table, &["id", text_column], "", |row| {
             if let (Some(id), Some(text)) = (row.integer(0)?, row.text(1)?) {
-                names.spans.insert(id, (names.text.len(), names.text.len() + text.len()));
-                names.text.push_str(&text);
+                names.insert(id, &text);
             }
             Ok(())
         })?;
@@ -215,7 +218,9 @@ impl Row<'_> {
             ValueRef::Null => None,
             ValueRef::Integer(value) => Some(value.to_string().into()),
             ValueRef::Real(value) => Some(value.to_string().into()),
-            ValueRef::Text(text) | ValueRef::Blob(text) => Some(super::text::decode_unmarked(text)),
+            ValueRef::Text(text) | ValueRef::Blob(text) => {
+                Some(std::str::from_utf8(text).map_or_else(|_| super::text::decode_unmarked(text), Into::into))
+            }
         })
     }
 
@@ -238,13 +243,34 @@ impl Row<'_> {
 #[derive(Default)]
 pub struct Names {
     text: String,
-    spans: HashMap<i64, (usize, usize)>,
+    /// Most ids count up from 0.
+    counted: Vec<(usize, usize)>,
+    others: HashMap<i64, (usize, usize)>,
 }
 
 impl Names {
+    fn insert(&mut self, id: i64, text: &str) {
+        const LARGEST_GAP: usize = 16;
+        let span = (self.text.len(), self.text.len() + text.len());
+        self.text.push_str(text);
+        match usize::try_from(id)
+            .ok()
+            .filter(|index| (self.counted.len()..self.counted.len() + LARGEST_GAP).contains(index))
+        {
+            Some(index) => {
+                self.counted.resize(index, (0, 0));
+                self.counted.push(span);
+            }
+            None => drop(self.others.insert(id, span)),
+        }
+    }
+
     #[inline]
     pub fn get(&self, id: Option<i64>) -> Option<&str> {
-        self.spans.get(&id?).map(|&(start, end)| &self.text[start..end])
+        let id = id?;
+        let counted =
+            usize::try_from(id).ok().and_then(|index| self.counted.get(index)).filter(|(start, end)| start < end);
+        counted.or_else(|| self.others.get(&id)).map(|&(start, end)| &self.text[start..end])
     }
 
     /// The text of a column that holds ids, or in some versions the text itself.

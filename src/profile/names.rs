@@ -16,7 +16,7 @@ pub struct CallName<'a> {
 
 impl<'a> CallName<'a> {
     pub fn parse(name: &'a str) -> Self {
-        let name = name.rsplit('/').next().unwrap_or(name);
+        let name = if name.starts_with("hcom_") { name } else { name.rsplit('/').next().unwrap_or(name) };
         let split = name.as_bytes().windows(2).position(|pair| pair == b"__");
         let (kind, numbers) = split.map_or((name, ""), |at| (&name[..at], &name[at + 2..]));
         let mut numbers = numbers.split('_');
@@ -44,7 +44,7 @@ fn is_digits(text: &str) -> bool {
 
 /// `name@hash` as its two parts.
 pub fn split_group(key: &str) -> (&str, Option<&str>) {
-    key.rsplit_once('@').map_or((key, None), |(name, group)| (name, Some(group)))
+    memchr::memrchr(b'@', key.as_bytes()).map_or((key, None), |at| (&key[..at], Some(&key[at + 1..])))
 }
 
 /// The sum of other entries.

@@ -102,11 +102,11 @@ fn msprof(folder: &Folder, mut files: Vec<(Role, FileRef)>) -> Vec<Capture> {
     let is_shared = cards.len() > 1;
     let capture = |card: Option<(i64, &Folder)>| {
         // These files do not say which card a row is of.
-        let is_usable = |(role, _): &(Role, FileRef)| {
+        let is_usable = |(role, _): &&(Role, FileRef)| {
             !is_shared || !matches!(role, Role::Communication | Role::Matrix | Role::AnalysisDb)
         };
         let info = card.into_iter().flat_map(|(_, card)| files_of(card)).filter(|(role, _)| *role == Role::DeviceInfo);
-        let files = files.iter().cloned().filter(is_usable).chain(info).collect();
+        let files = files.iter().filter(is_usable).cloned().chain(info).collect();
         let device = card.filter(|_| is_shared).map(|(device, _)| device);
         Capture { device, ..Capture::new(&folder.path, Layout::Msprof, files) }
     };

@@ -1,14 +1,13 @@
 //! Communication calls, from `communication.json`, the analysis databases and the cluster summary.
 
 use anyhow::{Context, Result, bail};
-use foldhash::{HashMap, HashMapExt};
 
 use super::traffic::{self, Flow, Packets, Traffic};
 use super::tree;
 use crate::format::json::Json;
 use crate::format::limits::check_rank;
 use crate::format::number::{self, Stamp};
-use crate::format::sqlite::{Database, Row};
+use crate::format::sqlite::Database;
 use crate::format::text::excerpt;
 use crate::profile::names;
 
@@ -27,6 +26,9 @@ pub struct Call {
     pub retry: Option<bool>,
     /// Its `opId` in the main database.
     pub id: Option<i64>,
+    /// What ties it to its launch there.
+    pub connection: Option<i64>,
+    pub end_ns: Option<i64>,
 }
 
 /// `by_rank`: each call holds one object for each rank, as in a cluster summary.
@@ -165,22 +167,18 @@ pub fn from_analysis(database: &Database) -> Result<Option<Vec<Call>>> {
 }
 
 fn read_bandwidths(database: &Database, table: &str, calls: &[Call]) -> Result<Vec<Traffic>> {
-    let mut index_of = HashMap::with_capacity(calls.len());
-    for (index, call) in calls.iter().enumerate() {
-        index_of.insert((call.name.as_str(), call.group.as_deref(), call.step, call.rank), index);
-    }
-    let find = |row: &Row| -> Result<Option<usize>> {
-        let (key, group) = (row.text(0)?.unwrap_or_default(), row.text(1)?);
-        let (name, group_in_name) = names::split_group(&key);
-        let step = names::step(row.text(2)?.as_deref())?;
-        Ok(index_of.get(&(name, group.as_deref().or(group_in_name), step, row.integer(3)?)).copied())
-    };
+    let mut finder = Finder::new(calls);
     let mut all = vec![Traffic::default(); calls.len()];
     let figures =
         ["transport_type|band_type", "transit_size", "transit_time", "?package_size", "?count", "?total_duration"];
     database.scan(table, &[&KEY[..], &figures].concat(), "", |row| {
-        let (Some(index), Some(name)) = (find(row)?, row.text(4)?) else { return Ok(()) };
-        let us = |column| Ok::<_, anyhow::Error>(row.double(column)?.map_or(0.0, traffic::microseconds));
+        let (key, group) = (row.text(0)?.unwrap_or_default(), row.text(1)?);
+        let (name, group_in_name) = names::split_group(&key);
+        let (step, rank) = (names::step(row.text(2)?.as_deref())?, row.integer(3)?);
+        let found =
+            finder.find(name, group.as_deref().or(group_in_name), |_, call| (call.step, call.rank) == (step, rank));
+        let (Some(index), Some(name)) = (found, row.text(4)?) else { return Ok(()) };
+        let us = |column| anyhow::Ok(row.double(column)?.map_or(0.0, traffic::microseconds));
         let transport = traffic::transport(&name);
         all[index].set_total(Flow { transport: transport.clone(), bytes: traffic::bytes(row.double(5)?), us: us(6)? });
         if let Some(count @ 1..) = row.integer(8)? {
@@ -189,4 +187,39 @@ fn read_bandwidths(database: &Database, table: &str, calls: &[Call]) -> Result<V
         Ok(())
     })?;
     Ok(all)
+}
+
+/// Finds calls by name and group. Tables mostly list them in the same order, so it first looks on from its last find.
+pub struct Finder<'a> {
+    calls: &'a [Call],
+    last: usize,
+    /// The calls' indexes in order of name, once they are needed.
+    sorted: Vec<usize>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(calls: &'a [Call]) -> Self {
+        Finder { calls, last: 0, sorted: Vec::new() }
+    }
+
+    /// The index of such a call that also `fits`.
+    pub fn find(&mut self, name: &str, group: Option<&str>, fits: impl Fn(usize, &Call) -> bool) -> Option<usize> {
+        const NEARBY: usize = 8;
+        let calls = self.calls;
+        let key = |index: usize| (calls[index].name.as_str(), calls[index].group.as_deref());
+        let nearby = (self.last..calls.len())
+            .take(NEARBY)
+            .find(|&index| key(index) == (name, group) && fits(index, &calls[index]));
+        let found = nearby.or_else(|| {
+            if self.sorted.is_empty() {
+                self.sorted.extend(0..calls.len());
+                self.sorted.sort_by_key(|&index| key(index));
+            }
+            let from = self.sorted.partition_point(|&index| key(index) < (name, group));
+            let mut alike = self.sorted[from..].iter().copied().take_while(|&index| key(index) == (name, group));
+            alike.find(|&index| fits(index, &calls[index]))
+        });
+        self.last = found.unwrap_or(self.last);
+        found
+    }
 }

@@ -177,12 +177,8 @@ pub fn of_device(device: Option<i64>) -> String {
     device.map(|device| format!("WHERE deviceId = {device}")).unwrap_or_default()
 }
 
-/// Communication calls with no step or traffic yet, each beside its run.
-pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<(Call, Run)>> {
-    if !database.has("COMMUNICATION_OP") {
-        return Ok(Vec::new());
-    }
-    let launches = launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?;
+/// Communication calls with no step or traffic yet.
+pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<Call>> {
     let clause = device
         .map(|_| format!("WHERE connectionId IN (SELECT connectionId FROM TASK {})", of_device(device)))
         .unwrap_or_default();
@@ -192,7 +188,6 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
     let mut calls = Vec::new();
     database.scan("COMMUNICATION_OP", &columns, &clause, |row| {
         let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).context("a call has no start or no end")?;
-        let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
         let group = row.integer(4)?;
         let elements = row.double(8)?.filter(|&count| count > 0.0).map(|count| count as i64);
         let call = Call {
@@ -207,23 +202,50 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
                 .and_then(|(size, count)| size.checked_mul(count)),
             retry: row.integer(6)?.map(|retry| retry != 0),
             id: row.integer(5)?,
+            connection: row.integer(3)?,
+            end_ns: Some(end_ns),
             ..Call::default()
         };
-        calls.push((call, Run { start_ns, end_ns, launch_ns, step: None }));
+        calls.push(call);
         Ok(())
     })?;
     Ok(calls)
 }
 
-/// Communication calls with their steps.
+/// The run of each of [`calls`].
+pub fn runs(database: &Database, calls: &[Call]) -> Result<Vec<Run>> {
+    if calls.is_empty() {
+        return Ok(Vec::new());
+    }
+    let launches = launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?;
+    let run = |call: &Call| Run {
+        start_ns: call.start_ns.unwrap_or_default(),
+        end_ns: call.end_ns.unwrap_or_default(),
+        launch_ns: call.connection.and_then(|connection| launches.get(&connection).copied()),
+        step: None,
+    };
+    Ok(calls.iter().map(run).collect())
+}
+
+/// Gives a step to those of [`calls`] that have none.
+pub fn place_in_steps(database: &Database, calls: &mut [Call], device: Option<i64>) -> Result<()> {
+    let steps = HostSteps::read(database)?;
+    if steps.0.is_empty() || calls.iter().all(|call| call.step.is_some()) {
+        return Ok(());
+    }
+    let mut runs = runs(database, calls)?;
+    // Calls alone mark the steps too sparsely to place one that has no launch.
+    let needs_kernels = runs.iter().any(|run| run.launch_ns.is_none());
+    let mut kernels = if needs_kernels { kernels(database, device, true)? } else { Vec::new() };
+    steps.assign(runs.iter_mut().chain(kernels.iter_mut().map(|kernel| &mut kernel.run)));
+    calls.iter_mut().zip(runs).for_each(|(call, run)| call.step = call.step.or(run.step));
+    Ok(())
+}
+
 pub fn calls_in_steps(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<Call>> {
     let mut calls = calls(database, strings, device)?;
-    let steps = HostSteps::read(database)?;
-    // Calls alone mark the steps too sparsely to place one that has no launch.
-    let needs_kernels = !steps.0.is_empty() && calls.iter().any(|(_, run)| run.launch_ns.is_none());
-    let mut kernels = if needs_kernels { kernels(database, device, true)? } else { Vec::new() };
-    steps.assign(calls.iter_mut().map(|(_, run)| run).chain(kernels.iter_mut().map(|kernel| &mut kernel.run)));
-    Ok(calls.into_iter().map(|(call, run)| Call { step: run.step, ..call }).collect())
+    place_in_steps(database, &mut calls, device)?;
+    Ok(calls)
 }
 
 /// The size of each `ENUM_HCCL_DATA_TYPE`.

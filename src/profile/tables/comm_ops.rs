@@ -86,7 +86,7 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
             &name.kind(),
             call.group.as_ref(),
             call.start_ns,
-            end_ns(call.start_ns, call.duration_us),
+            call.end_ns.or_else(|| end_ns(call.start_ns, call.duration_us)),
             call.duration_us,
             traffic.bytes().or(call.payload_bytes),
             name.sequence,
@@ -182,7 +182,7 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<Call>> {
 fn from_main_database(task: &Task, analysed: Option<Vec<Call>>) -> Result<Vec<Call>> {
     let database = task.database(Role::MainDb)?;
     let strings = device::strings(&database)?;
-    let mut calls = device::calls_in_steps(&database, &strings, task.plan.device)?;
+    let mut calls = device::calls(&database, &strings, task.plan.device)?;
     match analysed.filter(|analysed| !analysed.is_empty()) {
         Some(analysed) if calls.is_empty() => return Ok(analysed),
         Some(analysed) => join(&mut calls, analysed),
@@ -196,25 +196,21 @@ fn from_main_database(task: &Task, analysed: Option<Vec<Call>>) -> Result<Vec<Ca
             }
         }
     }
+    device::place_in_steps(&database, &mut calls, task.plan.device)?;
     Ok(calls)
 }
 
 /// By name and group, and in order where those repeat. The two databases' clocks differ, so never by time.
-fn join(calls: &mut [Call], mut analysed: Vec<Call>) {
-    let mut first = HashMap::with_capacity_and_hasher(analysed.len(), Default::default());
-    let mut next = vec![None; analysed.len()];
-    for (index, call) in analysed.iter().enumerate().rev() {
-        next[index] = first.insert((call.name.as_str(), call.group.as_deref()), Some(index)).flatten();
+fn join(calls: &mut [Call], analysed: Vec<Call>) {
+    let (mut finder, mut partners) = (calls::Finder::new(&analysed), vec![None; analysed.len()]);
+    for (index, call) in calls.iter().enumerate() {
+        if let Some(found) = finder.find(&call.name, call.group.as_deref(), |other, _| partners[other].is_none()) {
+            partners[found] = Some(index);
+        }
     }
-    let mut partners = Vec::with_capacity(calls.len());
-    for call in calls.iter() {
-        let waiting = first.get_mut(&(call.name.as_str(), call.group.as_deref()));
-        partners.push(waiting.and_then(|waiting| std::mem::replace(waiting, next[(*waiting)?])));
-    }
-    for (call, index) in calls.iter_mut().zip(partners).filter_map(|(call, partner)| Some((call, partner?))) {
-        let partner = &mut analysed[index];
-        (call.step, call.transit_us) = (call.step.or(partner.step), partner.transit_us);
-        call.traffic = std::mem::take(&mut partner.traffic);
+    for (partner, index) in analysed.into_iter().zip(partners).filter_map(|(partner, index)| Some((partner, index?))) {
+        let call = &mut calls[index];
+        (call.step, call.transit_us, call.traffic) = (partner.step, partner.transit_us, partner.traffic);
     }
 }
 
@@ -281,7 +277,10 @@ fn read_matrix(task: &Task) -> Result<Vec<Link>> {
 }
 
 /// The only destination that a matrix has for a call, or for a kind of call over one transport.
-struct Ends<'a>(HashMap<(Option<i64>, Option<i64>, Option<&'a str>, &'a str, &'a str), Option<i64>>);
+struct Ends<'a>(HashMap<EndKey<'a>, Option<i64>>);
+
+/// Rank (in a summary), step and group; then a call's name and nothing, or a kind and a transport.
+type EndKey<'a> = (Option<i64>, Option<i64>, Option<&'a str>, &'a str, &'a str);
 
 impl<'a> Ends<'a> {
     fn new(matrix: &'a [Link], is_summary: bool) -> Self {

@@ -103,11 +103,12 @@ fn from_main_database(task: &Task) -> Result<Vec<StepTime>> {
     let database = task.database(Role::MainDb)?;
     let steps = HostSteps::read(&database)?;
     let mut kernels = device::kernels(&database, task.plan.device, !steps.0.is_empty())?;
-    let mut calls = device::calls(&database, &device::strings(&database)?, task.plan.device)?;
-    steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run).chain(calls.iter_mut().map(|(_, run)| run)));
+    let calls = device::calls(&database, &device::strings(&database)?, task.plan.device)?;
+    let mut call_runs = device::runs(&database, &calls)?;
+    steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run).chain(&mut call_runs));
     let mut timeline = Timeline::default();
     let runs = kernels.iter().map(|kernel| (&kernel.run, None));
-    for (run, call) in runs.chain(calls.iter().map(|(call, run)| (run, Some(call.name.as_str())))) {
+    for (run, call) in runs.chain(call_runs.iter().zip(calls.iter().map(|call| Some(call.name.as_str())))) {
         timeline.add(run.step, run.start_ns, run.end_ns, call);
     }
     Ok(timeline.step_times(|step| steps.0.iter().find(|window| window.step == step).map(|window| window.start_ns)))
