@@ -58,7 +58,7 @@ pub(super) fn read(input: &Input, file: &FileRef) -> Result<Content> {
 
 pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
     if bytes.starts_with(GZIP_MAGIC) {
-        bytes = expand(MultiGzDecoder::new(&bytes[..]), limits::MAX_FILE_BYTES).context("cannot unpack it")?;
+        bytes = gunzip(&bytes).context("cannot unpack it")?;
     }
     match &bytes[..] {
         [b'P', b'K', ..] => torch::parse(bytes),
@@ -89,6 +89,13 @@ pub(super) fn head(input: &Input, file: &FileRef) -> Result<Bytes> {
     // The stream is cut on purpose, so its error says nothing.
     let _ = MultiGzDecoder::new(&head[..]).take(HEAD_BYTES).read_to_end(&mut expanded);
     Ok(expanded.into())
+}
+
+/// Measures first, so that a file that expands without end takes no memory.
+fn gunzip(packed: &[u8]) -> Result<Bytes> {
+    let size = std::io::copy(&mut MultiGzDecoder::new(packed).take(limits::MAX_FILE_BYTES + 1), &mut std::io::sink())?;
+    limits::check_bytes("what it expands to", size)?;
+    expand(MultiGzDecoder::new(packed), size)
 }
 
 fn expand(packed: impl Read, limit: u64) -> Result<Bytes> {
