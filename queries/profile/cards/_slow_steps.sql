@@ -19,6 +19,8 @@ slow AS (
       AND count(*) OVER (PARTITION BY cause) <= t.rank_steps / 3.0 AS is_steady
   FROM _step_time t CROSS JOIN excesses e
   WHERE own_us - peer_us >= e.step_us * $min_share
+    -- Host time varies by a tenth between the healthy ranks of a host-bound job.
+    AND (cause = 'compute' OR own_us >= 1.1 * peer_us)
   WINDOW own AS (PARTITION BY cause, rank)
 ),
 judged AS (
