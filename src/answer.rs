@@ -39,6 +39,16 @@ impl RowSet {
         self.len() == 0
     }
 
+    /// No more than the first `count` rows.
+    pub fn first(&self, mut count: usize) -> RowSet {
+        let take = |batch: &RecordBatch| {
+            let taken = batch.slice(0, batch.num_rows().min(count));
+            count -= taken.num_rows();
+            taken
+        };
+        RowSet { schema: self.schema.clone(), batches: self.batches.iter().map(take).collect() }
+    }
+
     /// Only these columns, in this order.
     pub fn select(&self, columns: &[String]) -> Result<RowSet> {
         let indexes = columns.iter().map(|name| self.schema.index_of(name)).collect::<Result<Vec<_>, _>>()?;
@@ -82,6 +92,12 @@ impl Section {
             glossary: Arc::default(),
             rows,
         }
+    }
+
+    /// The paragraphs or bullets. SQL joins sentences with a space, which Chinese does not want.
+    pub fn items(&self) -> Result<Vec<String>> {
+        let items = crate::output::first_column(&self.shown_rows()?)?;
+        Ok(items.iter().map(|item| item.replace("。 ", "。")).collect())
     }
 
     pub fn shown_rows(&self) -> Result<RowSet> {

@@ -12,6 +12,7 @@ mod dump;
 mod engine;
 mod expert;
 mod format;
+pub mod html;
 pub mod library;
 mod mcp;
 mod options;

@@ -8,6 +8,7 @@ mod export_vis;
 mod manual;
 mod mcp;
 mod pack;
+mod report;
 mod run;
 mod shell;
 mod simulate;
@@ -44,6 +45,8 @@ enum Command {
     Shell(shell::Args),
     /// Convert the data to Parquet once, for quick queries; DEST then serves as DATA
     Pack(pack::Args),
+    /// Write one HTML page with the verdict and its pictures
+    Report(report::Args),
     /// Write a file for another tool
     Export(export::Args),
     /// List the queries, tables and functions
@@ -109,6 +112,7 @@ fn dispatch(mut words: Vec<OsString>) -> Result<Status> {
         Command::Mcp(args) => mcp::main(args),
         Command::Completions(args) => manual::completions(args),
         Command::Man(args) => manual::man(args),
+        Command::Report(args) => report::main(args),
         Command::Export(args) => export::main(args),
         Command::List(args) => catalog::list(args),
         Command::Describe(args) => catalog::describe(args),

@@ -148,7 +148,7 @@ impl Library {
     }
 
     /// The queries that `query` mentions, each with the parameters that the mention sets.
-    fn uses(&self, query: &Query) -> Result<Vec<(Arc<Query>, Vec<String>)>> {
+    pub(crate) fn uses(&self, query: &Query) -> Result<Vec<(Arc<Query>, Vec<String>)>> {
         if query.is_report() {
             let section =
                 |section: &SectionSpec| Ok((self.get(&query.section_query(&section.name))?.clone(), Vec::new()));

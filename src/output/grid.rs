@@ -70,7 +70,7 @@ impl Column {
         let decimals = |text: &str| text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
         let fractions = self.values.iter().zip(&mut self.texts);
         let fractions: Vec<_> = fractions.filter(|(value, text)| value.is_f64() && !text.contains('e')).collect();
-        let most = fractions.iter().map(|(_, text)| decimals(text)).max().unwrap_or(0).min(3);
+        let most = fractions.iter().map(|(_, text)| decimals(text)).max().unwrap_or(0).min(4);
         for (value, text) in fractions {
             if decimals(text) < most {
                 *text = format!("{:.most$}", value.as_f64().unwrap_or_default() + 0.0);

@@ -50,7 +50,7 @@ pub fn write_sections(out: &mut dyn Write, sections: &[Section], level: usize) -
         if !section.heading.is_empty() {
             writeln!(out, "{} {}\n", "#".repeat(level), escaped(&section.heading))?;
         }
-        let items = || first_column(&rows).map(|items| items.iter().map(|item| escaped(item)).collect::<Vec<_>>());
+        let items = || section.items().map(|items| items.iter().map(|item| escaped(item)).collect::<Vec<_>>());
         match section.layout {
             Layout::Text => writeln!(out, "{}", items()?.join("\n\n"))?,
             Layout::List => writeln!(out, "- {}", items()?.join("\n- "))?,

@@ -81,7 +81,7 @@ fn write_code(out: &mut dyn Write, section: &Section) -> Result<()> {
 fn write_prose(out: &mut dyn Write, section: &Section, [first, later]: [&str; 2], screen: Screen) -> Result<()> {
     let width = screen.width.unwrap_or(TEXT_WIDTH).min(TEXT_WIDTH);
     let options = wrap::options(width).initial_indent(first).subsequent_indent(later);
-    for item in first_column(&section.shown_rows()?)? {
+    for item in section.items()? {
         for line in textwrap::wrap(&printable(&item), &options) {
             writeln!(out, "{}", with_painted_commands(line.trim_end(), screen))?;
         }

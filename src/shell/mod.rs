@@ -205,7 +205,7 @@ impl Shell {
 
     fn print(&self, answer: &Answer) -> Result<()> {
         let mut out = BufWriter::new(UntilCtrlC { cancelled: false });
-        output::write_answer(&mut out, answer, self.format)?;
+        output::write_answer(&mut out, answer, self.format.on_stdout())?;
         Ok(out.flush()?)
     }
 }

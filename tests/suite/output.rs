@@ -47,11 +47,11 @@ fn demo(flags: &[&str], settings: &[(&str, &str)]) -> String {
         .stdout
 }
 
-/// What `ascq ARGS` shows on a terminal of 60 columns.
+/// What `ascq ARGS` shows on a terminal of 70 columns.
 fn on_terminal(args: &[&str], no_color: &str) -> String {
     let script = "import fcntl, os, pty, struct, subprocess, sys, termios
 screen, terminal = pty.openpty()
-fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack('4H', 24, 60, 0, 0))
+fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack('4H', 24, 70, 0, 0))
 child = subprocess.Popen(sys.argv[1:], stdout=terminal)
 os.close(terminal)
 try:
@@ -167,7 +167,7 @@ fn a_terminal_gets_colour_and_lines_that_fit() {
     assert!(on_terminal(&args, "").contains("\x1b[33m████████\x1b[0m"));
     for text in [on_terminal(&args, "1"), on_terminal(&["sql", "SELECT 1 AS n, repeat('word ', 40) AS text"], "1")] {
         assert!(!text.contains('\x1b'), "{text}");
-        assert!(text.lines().all(|line| textwrap::core::display_width(line) <= 60), "{text}");
+        assert!(text.lines().all(|line| textwrap::core::display_width(line) <= 70), "{text}");
     }
 }
 

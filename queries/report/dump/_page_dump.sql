@@ -1,0 +1,5 @@
+-- The verdict on precision dumps.
+--
+-- @section conclusion text Precision | 精度
+-- @section origins table(step,rank,node,module,value,cause,source,ranks_reached)
+-- @main origins

@@ -1,0 +1,37 @@
+//! `ascq report`.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::Status;
+use super::common::{DataArgs, ParamArgs, with_progress};
+use crate::html;
+use crate::store::OutputFile;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The page to write: a file, a bucket URL, or - for standard output
+    #[arg(short, long, value_name = "FILE.html")]
+    output: String,
+
+    #[command(flatten)]
+    params: ParamArgs,
+
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+pub fn main(args: Args) -> Result<Status> {
+    args.data.with_session(async |session| {
+        // Made first, so that a wrong destination does not cost a whole run.
+        let create = || OutputFile::create(session.input(), &args.output);
+        let file = tokio::task::block_in_place(|| (args.output != "-").then(create).transpose())?;
+        let page = with_progress(session, html::page(session, &args.params.params())).await?;
+        tokio::task::block_in_place(|| match file {
+            Some(mut file) => file.write_all(page.as_bytes()).map_err(Into::into).and_then(|()| file.commit()),
+            None => Ok(std::io::stdout().write_all(page.as_bytes())?),
+        })?;
+        Ok(Status::Answered)
+    })
+}

@@ -1,0 +1,60 @@
+//! Charts as SVG.
+//!
+//! A chart by rank reads a row's place from `x` and `y`, their labels from `x_label` and `y_label`, the group of its
+//! column from `band`, and what to point it out with from `mark`. The other columns are shown on hover.
+
+mod flow;
+mod frame;
+mod heat;
+mod pairs;
+mod stack;
+mod svg;
+
+use anyhow::Result;
+
+use super::data::Data;
+
+const PLACING: [&str; 9] = ["x", "x_label", "y", "y_label", "from_x", "from_y", "band", "mark", "darkest"];
+
+/// A column, and the style sheet's class for its colour.
+pub type Series = (&'static str, &'static str);
+
+/// Each text names a column. An axis takes its title from one.
+pub enum Chart {
+    /// Stacked columns, the first series lowest.
+    Stack { axis: &'static str, series: &'static [Series] },
+    /// Cells that darken as `value` nears the column `darkest`. Large ones show `text`.
+    Heat { axes: [&'static str; 2], value: &'static str, text: &'static str },
+    /// Dots, each with a line from `from_x` and `from_y`.
+    Flow { axis: &'static str },
+    /// Two bars for each name.
+    Pairs { name: &'static str, sides: [&'static str; 2] },
+}
+
+impl Chart {
+    /// `None` if there is nothing to draw.
+    pub fn draw(&self, data: &Data) -> Result<Option<String>> {
+        let has_rows = data.find("y").map_or(data.len > 0, |y| y.values.iter().any(|y| !y.is_null()));
+        let svg = match self {
+            _ if !has_rows => return Ok(None),
+            Chart::Stack { axis, series } => stack::draw(data, axis, series)?,
+            Chart::Heat { axes, value, text } => heat::draw(data, *axes, value, text)?,
+            Chart::Flow { axis } => flow::draw(data, axis)?,
+            Chart::Pairs { name, sides } => pairs::draw(data, name, *sides)?,
+        };
+        Ok(Some(svg))
+    }
+}
+
+/// A row's values, one on each line.
+fn tip(data: &Data, row: usize) -> String {
+    let shown = data.columns.iter().filter(|column| !PLACING.contains(&&*column.name) && !column.texts[row].is_empty());
+    shown.map(|column| format!("{}: {}", column.title, column.texts[row])).collect::<Vec<_>>().join("\n")
+}
+
+/// A number for a scale, to about three digits.
+fn short(value: f64) -> String {
+    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 6.0) as usize;
+    let text = format!("{value:.decimals$}");
+    if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+}

@@ -1,0 +1,50 @@
+//! Stacked columns.
+
+use anyhow::Result;
+
+use super::frame::{Frame, LEFT};
+use super::svg::{Area, Svg, text_width};
+use super::{Series, short, tip};
+use crate::html::data::{Data, number};
+
+const HEIGHT: f64 = 220.0;
+const MAX_BAR_WIDTH: f64 = 120.0;
+
+pub fn draw(data: &Data, axis: &str, series: &[Series]) -> Result<String> {
+    let series = series.iter().map(|&(name, class)| Ok((data.column(name)?, class))).collect::<Result<Vec<_>>>()?;
+    let total = |row| series.iter().map(|(column, _)| number(column, row).max(0.0)).sum::<f64>();
+    let top = (0..data.len).map(total).fold(1e-6, f64::max);
+    let (frame, mut svg) = (Frame::new(data, |_| HEIGHT)?, Svg::default());
+    svg.legend(LEFT, series.iter().map(|(column, class)| (*class, column.title.as_str())));
+
+    let step = round_step(top / 5.0);
+    for value in (0..=5).map(|index| f64::from(index) * step).filter(|&value| value <= top) {
+        let y = frame.plot.bottom() - HEIGHT * value / top;
+        svg.line("grid", (frame.plot.x, y), (frame.plot.right(), y));
+        svg.text("label end", (frame.plot.x - 8.0, y), &short(value));
+    }
+    for row in 0..data.len {
+        let Some(slot) = frame.column(row) else { continue };
+        let width = (0.84 * slot.width).min(MAX_BAR_WIDTH);
+        svg.hover(&tip(data, row), |svg| {
+            svg.rect("clear", slot);
+            let mut bar = Area { x: slot.middle().0 - width / 2.0, y: slot.bottom(), width, height: 0.0 };
+            for (column, class) in &series {
+                bar.height = HEIGHT * number(column, row).max(0.0) / top;
+                bar.y -= bar.height;
+                svg.rect(class, bar);
+                let text = short(number(column, row));
+                if bar.height >= 15.0 && width >= text_width(&text) + 4.0 {
+                    svg.text(&format!("middle on-{class}"), bar.middle(), &text);
+                }
+            }
+        });
+    }
+    Ok(frame.finish(svg, &data.column(axis)?.title))
+}
+
+/// 1, 2 or 5 times a power of ten.
+fn round_step(at_least: f64) -> f64 {
+    let power = 10f64.powf(at_least.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|&step| step >= at_least).unwrap_or(10.0 * power)
+}

@@ -1,0 +1,90 @@
+//! Writes SVG elements. All text passes through here, and is escaped.
+
+use unicode_width::UnicodeWidthStr;
+
+pub const WIDTH: f64 = 1040.0;
+
+#[derive(Clone, Copy)]
+pub struct Area {
+    pub x: f64,
+    pub y: f64,
+    pub width: f64,
+    pub height: f64,
+}
+
+impl Area {
+    pub fn right(self) -> f64 {
+        self.x + self.width
+    }
+
+    pub fn bottom(self) -> f64 {
+        self.y + self.height
+    }
+
+    pub fn middle(self) -> (f64, f64) {
+        (self.x + self.width / 2.0, self.y + self.height / 2.0)
+    }
+}
+
+#[derive(Default)]
+pub struct Svg(String);
+
+/// About how wide a label is drawn.
+pub fn text_width(text: &str) -> f64 {
+    7.0 * text.width() as f64
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+impl Svg {
+    pub fn rect(&mut self, class: &str, Area { x, y, width, height }: Area) {
+        self.0 += &format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#);
+    }
+
+    pub fn dot(&mut self, class: &str, (x, y): (f64, f64), radius: f64) {
+        self.0 += &format!(r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="{radius:.1}"/>"#);
+    }
+
+    pub fn line(&mut self, class: &str, (x, y): (f64, f64), (to_x, to_y): (f64, f64)) {
+        self.0 += &format!(r#"<path class="{class}" d="M{x:.1} {y:.1}L{to_x:.1} {to_y:.1}"/>"#);
+    }
+
+    /// It leaves and arrives downwards.
+    pub fn curve(&mut self, class: &str, (x, y): (f64, f64), (to_x, to_y): (f64, f64)) {
+        let half = (y + to_y) / 2.0;
+        let path = format!("M{x:.1} {y:.1}C{x:.1} {half:.1} {to_x:.1} {half:.1} {to_x:.1} {to_y:.1}");
+        self.0 += &format!(r#"<path class="{class}" d="{path}"/>"#);
+    }
+
+    /// A small triangle that points down at the place.
+    pub fn pointer(&mut self, (x, y): (f64, f64)) {
+        self.0 += &format!(r#"<path class="pointer" d="M{x:.1} {y:.1}l-4.5 -7h9z"/>"#);
+    }
+
+    /// Centred on `y`. The classes `middle` and `end` align it on `x`.
+    pub fn text(&mut self, class: &str, (x, y): (f64, f64), text: &str) {
+        self.0 += &format!(r#"<text class="{class}" x="{x:.1}" y="{:.1}">{}</text>"#, y + 4.0, escaped(text));
+    }
+
+    /// Shows `tip` while the pointer is over what `draw` draws.
+    pub fn hover(&mut self, tip: &str, draw: impl FnOnce(&mut Self)) {
+        self.0 += &format!("<g><title>{}</title>", escaped(tip));
+        draw(self);
+        self.0 += "</g>";
+    }
+
+    /// A line of classes and what they stand for, at the top.
+    pub fn legend<'a>(&mut self, mut x: f64, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        for (class, text) in entries {
+            self.rect(class, Area { x, y: 4.0, width: 12.0, height: 12.0 });
+            self.text("label", (x + 17.0, 10.0), text);
+            x += text_width(text) + 34.0;
+        }
+    }
+
+    pub fn finish(self, height: f64) -> String {
+        format!(r#"<svg viewBox="0 0 {WIDTH} {height:.0}">{}</svg>"#, self.0)
+    }
+}

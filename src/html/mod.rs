@@ -1,0 +1,150 @@
+//! `ascq report`: one page that needs no network. It draws what queries give, and decides nothing.
+
+mod answers;
+mod chart;
+mod data;
+mod outline;
+mod sources;
+mod view;
+
+use anyhow::Result;
+use minijinja::Environment;
+use minijinja::value::Serde;
+
+use crate::output::{Glossary, printable};
+use crate::{Language, Params, Session, suggest};
+use answers::{Answers, Calls};
+use data::Data;
+use outline::Part;
+use view::{Messages, Page};
+
+const TEMPLATES: [(&str, &str); 4] = [
+    ("page.html", include_str!("assets/page.html")),
+    ("parts.html", include_str!("assets/parts.html")),
+    ("page.css", include_str!("assets/page.css")),
+    ("page.js", include_str!("assets/page.js")),
+];
+
+/// The page on all that the session's location holds. Each of `params` goes to the queries that have it.
+pub async fn page(session: &Session, params: &Params) -> Result<String> {
+    let mut parts = Vec::new();
+    for domain in session.domains().await? {
+        let part = outline::part(domain);
+        parts.push((domain, part, answers::calls(session, part, params)?));
+    }
+    check_names(session, params, parts.iter().map(|(_, _, calls)| calls))?;
+
+    let mut page = Page::default();
+    let mut failures = Vec::new();
+    for (domain, part, calls) in parts {
+        match Answers::of(session, part, calls).await {
+            Ok(answers) => add_part(&mut page, session, part, &answers)?,
+            Err(error) => failures.push((domain, error)),
+        }
+    }
+    if page.verdicts.is_empty() && !failures.is_empty() {
+        return Err(failures.remove(0).1);
+    }
+    for (domain, error) in failures {
+        let message = format!("the {} data is left out: {error:#}", domain.name());
+        page.failures.push(printable(&message));
+        session.diagnostics().note(message);
+    }
+    render(with_context(page, session)?)
+}
+
+fn check_names<'a>(session: &Session, params: &Params, calls: impl Iterator<Item = &'a Calls>) -> Result<()> {
+    let mut known = std::collections::BTreeSet::new();
+    for name in calls.flat_map(Calls::keys) {
+        known.extend(session.library().params(session.library().get(name)?)?.iter().map(|param| &param.name));
+    }
+    match params.0.keys().find(|name| !known.contains(name)) {
+        Some(name) => Err(suggest::unknown("parameter of this report", name, known)),
+        None => Ok(()),
+    }
+}
+
+fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) -> Result<()> {
+    let (answer, report) = (answers.get(part.verdict)?, session.library().get(part.verdict)?);
+    let docs = |section: &crate::Section| {
+        let query = session.library().find(&report.section_query(&section.name));
+        query.map(|query| query.header.columns.clone()).unwrap_or_default()
+    };
+    page.verdicts.push(view::Verdict {
+        has_finding: answer.has_finding,
+        groups: view::groups(&answer.sections, docs)?,
+        sources: vec![sources::source(session, part.verdict, answers.params(part.verdict))?],
+    });
+
+    let glossary = answer.sections.first().map(|section| section.glossary.clone()).unwrap_or_default();
+    let words = Data::new(&answers.get(part.words)?.rows, &Glossary::default())?;
+    for figure in answers::figures(session, part) {
+        let row = (0..words.len).find(|&row| words.text("figure", row) == figure.id);
+        let word = |name| row.map_or("", |row| words.text(name, row));
+        let mut shown = drawn(figure, session, answers, &glossary).unwrap_or_else(|error| {
+            session.diagnostics().note(format!("the figure '{}' is left out: {error:#}", figure.id));
+            view::Figure { why_empty: Some(printable(&format!("{error:#}"))), ..Default::default() }
+        });
+        if shown.svg.is_none() && shown.table.is_none() {
+            shown.why_empty.get_or_insert_with(|| word("why_empty").to_owned());
+        }
+        let mut queries: Vec<_> = figure.chart.iter().map(|(query, _)| *query).collect();
+        queries.extend(figure.table.iter().map(|table| table.query));
+        queries.dedup();
+        let sources = queries.into_iter().map(|query| sources::source(session, query, answers.params(query)));
+        page.figures.push(view::Figure {
+            id: figure.id,
+            title: word("title").to_owned(),
+            caption: view::prose(word("caption")),
+            sources: sources.collect::<Result<_>>()?,
+            ..shown
+        });
+    }
+    Ok(())
+}
+
+/// The figure's chart and table, where they have rows.
+fn drawn(figure: &outline::Figure, session: &Session, answers: &Answers, glossary: &Glossary) -> Result<view::Figure> {
+    let mut shown = view::Figure::default();
+    if let Some((query, chart)) = &figure.chart {
+        shown.svg = chart.draw(&Data::new(&answers.get(query)?.rows, glossary)?)?;
+    }
+    if let Some(table) = &figure.table {
+        let mut rows = answers.get(table.query)?.rows.clone();
+        if !table.columns.is_empty() {
+            rows = rows.select(&table.columns.iter().map(ToString::to_string).collect::<Vec<_>>())?;
+        }
+        let docs = &session.library().get(table.query)?.header.columns;
+        if !rows.is_empty() {
+            shown.table = Some(view::Table::new(&rows, glossary, docs, &[], table.max_rows)?);
+        }
+    }
+    Ok(shown)
+}
+
+fn with_context(page: Page, session: &Session) -> Result<Page> {
+    let (options, diagnostics) = (session.options(), session.diagnostics());
+    let narrowed = [("ranks", &options.ranks), ("steps", &options.steps)];
+    let flags = narrowed.iter().filter_map(|(flag, ids)| Some(format!("--{flag} {}", ids.as_ref()?)));
+    let sources = page.verdicts.iter().flat_map(|verdict| &verdict.sources);
+    let sources = sources.chain(page.figures.iter().flat_map(|figure| &figure.sources));
+    Ok(Page {
+        is_chinese: options.lang == Language::Zh,
+        version: env!("CARGO_PKG_VERSION"),
+        location: printable(session.location()),
+        baseline: options.baseline.as_deref().map(printable),
+        selection: flags.collect::<Vec<_>>().join(" "),
+        problems: Messages::new(diagnostics.problems().iter().map(ToString::to_string).collect()),
+        notes: Messages::new(diagnostics.notes()),
+        sql: sources::all_used(session.library(), sources)?,
+        ..page
+    })
+}
+
+fn render(page: Page) -> Result<String> {
+    let mut templates = Environment::new();
+    for (name, text) in TEMPLATES {
+        templates.add_template(name, text)?;
+    }
+    Ok(templates.get_template("page.html")?.render(Serde(&page))?)
+}
