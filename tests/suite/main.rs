@@ -20,6 +20,7 @@ mod pack;
 mod profile;
 mod proxy;
 mod real_verdicts;
+mod report;
 mod s3_server;
 mod shell;
 mod simulate;

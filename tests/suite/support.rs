@@ -92,17 +92,18 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 }
 
 /// Runs `tests/python/SCRIPT` with the binary and `args`, if the `python3` on the path has these modules.
-pub fn python(script: &str, modules: &str, args: &[&str]) {
+pub fn python(script: &str, modules: &str, args: &[&str]) -> Option<Outcome> {
     let probe = Command::new("python3").args(["-c", &format!("import {modules}")]).output();
     if !probe.is_ok_and(|probe| probe.status.success()) {
-        return skip(&format!("python3 lacks {modules}; put the folder that .ci/install-python prints on the PATH"));
+        skip(&format!("python3 lacks {modules}; put the folder that .ci/install-python prints on the PATH"));
+        return None;
     }
     let mut python = Command::new("python3");
     for (name, _) in command().get_envs() {
         python.env_remove(name);
     }
     python.arg(project("tests/python").join(script)).arg(env!("CARGO_BIN_EXE_ascq")).args(args);
-    Outcome::of(python.current_dir(project(""))).exits(0);
+    Some(Outcome::of(python.current_dir(project(""))).exits(0))
 }
 
 /// Runs the binary with `input` on standard input.

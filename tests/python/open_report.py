@@ -1,11 +1,15 @@
-"""Opens pages in Chromium, uses them as a reader would, and prints what it saw as JSON.
+"""Writes a report, uses it in Chromium as a reader would, and prints what it saw as JSON.
 
-inspect_page.py [--screenshots] PAGE.html...
+    open_report.py ASCQ PAGE.html [ARGUMENT OF `ascq report`]...
+
+With SCREENSHOTS set to a folder, it also saves PAGE.png there.
 """
 
-import argparse
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -50,15 +54,15 @@ def inspect_figure(page: Page, figure: Locator) -> dict[str, Any]:
     }
 
 
-def inspect(page: Page, file: Path, screenshot: bool) -> dict[str, Any]:
+def inspect(page: Page, file: Path) -> dict[str, Any]:
     errors: list[str] = []
     requests: list[str] = []
     page.on("console", lambda message: errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
     page.goto(file.as_uri())
-    if screenshot:
-        page.screenshot(path=file.with_suffix(".png"), full_page=True)
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{file.stem}.png"), full_page=True)
 
     figures = page.locator("section[id]:has(> .source)").all()
     seen = {
@@ -78,18 +82,13 @@ def inspect(page: Page, file: Path, screenshot: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--screenshots", action="store_true", help="save PAGE.png beside each page")
-    parser.add_argument("pages", nargs="+", type=Path)
-    args = parser.parse_args()
+    ascq, file, *arguments = sys.argv[1:]
+    status = subprocess.run([ascq, "report", "-o", file, *arguments], check=False).returncode
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        seen = []
-        for file in args.pages:
-            page = browser.new_page(viewport={"width": 1130, "height": 900})
-            page.set_default_timeout(120_000)
-            seen.append(inspect(page, file.resolve(), args.screenshots))
-    print(json.dumps(seen, ensure_ascii=False))
+        page = browser.new_page(viewport={"width": 1130, "height": 900})
+        page.set_default_timeout(120_000)
+        print(json.dumps(inspect(page, Path(file).resolve()) | {"status": status}))
 
 
 if __name__ == "__main__":
