@@ -1,31 +1,26 @@
 -- Calls in which even the last captured member waited far longer than the transfer, so a member that was not captured
--- came later still. Waiting between stages is normal, so only groups within one stage count.
+-- came later still.
 --
 -- Without link times the transfer is taken as twice the payload at 5 GB/s; without a payload either, nothing is known.
-WITH groups AS (
-  SELECT c.group_id, max(c.members) AS members, max(c.calls) AS calls, count(DISTINCT g.stage) AS stages
-  FROM _call_totals c JOIN _stages g ON g.rank = c.rank
-  WHERE NOT c.is_p2p
-  GROUP BY c.group_id
-),
-incomplete AS (
-  SELECT c.group_id, has_links
-  FROM _capture CROSS JOIN groups c LEFT JOIN _groups g ON g.group_id = c.group_id
-  WHERE ranks_with_calls < job_ranks
-    AND CASE WHEN g.listed OR has_links THEN c.members < g.size ELSE true END
-    AND (NOT has_pipeline OR c.stages = 1 AND
-      CASE WHEN g.role IS NULL THEN c.calls >= 8 OR c.members > 1 AND g.size * 2 <= job_ranks
-        ELSE g.role IN ('tp', 'dp', 'dp_cp', 'cp', 'ep', 'exp', 'tp_exp', 'dp_modulo_exp', 'dp_modulo_exp_cp') END)
+WITH incomplete AS (
+  SELECT c.*, has_links
+  FROM _incomplete_groups i JOIN _calls c ON c.rank = i.rank AND c.group_id = i.group_id
+  WHERE NOT c.is_p2p AND c.rank IN (SELECT rank FROM _incomplete_groups)
 ),
 -- `link_us` adds up all links. Where it exceeds a call's duration they work in parallel, and each transport takes its slowest link's time.
 parallel AS (
   SELECT group_id, kind, max(slowest_us / all_us) AS share
   FROM (
     SELECT group_id, kind, rank, sum(slowest_us) AS slowest_us, sum(all_us) AS all_us
-    FROM (SELECT group_id, kind, rank, max(transit_us) AS slowest_us, sum(transit_us) AS all_us FROM _link_steps GROUP BY group_id, kind, rank, step, transport)
+    FROM (
+      SELECT group_id, kind, rank, max(transit_us) AS slowest_us, sum(transit_us) AS all_us
+      FROM _link_steps
+      WHERE rank IN (SELECT rank FROM _incomplete_groups)
+      GROUP BY group_id, kind, rank, step, transport
+    )
     GROUP BY group_id, kind, rank
   )
-  WHERE group_id IN (SELECT c.group_id FROM incomplete i JOIN _calls c ON c.group_id = i.group_id WHERE c.link_us > c.duration_us)
+  WHERE group_id IN (SELECT group_id FROM incomplete WHERE link_us > duration_us)
   GROUP BY group_id, kind
 ),
 calls AS (
@@ -34,8 +29,7 @@ calls AS (
     sum(CAST(max(c.link_bytes) >= 1e6 AS BIGINT)) OVER (PARTITION BY c.step, c.group_id) AS large_calls,
     max(c.link_bytes) AS link_bytes,
     coalesce(max(greatest(c.link_us * coalesce(p.share, 1), c.transit_us)), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
-  FROM incomplete i JOIN _calls c ON c.group_id = i.group_id LEFT JOIN parallel p ON p.group_id = c.group_id AND p.kind = c.kind
-  WHERE NOT c.is_p2p
+  FROM incomplete c LEFT JOIN parallel p ON p.group_id = c.group_id AND p.kind = c.kind
   GROUP BY c.match_id, c.step, c.group_id
 ),
 -- An algorithm's own overhead shows in all of a group's large calls, also in the one that waited least.
