@@ -59,6 +59,10 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Status> {
+    anyhow::ensure!(
+        !args.dest.to_string_lossy().contains("://"),
+        "simulate writes only folders; upload one afterwards"
+    );
     let threads = Options { threads: args.threads, ..Options::default() }.thread_count();
     let scenario = if args.random {
         Scenario::random(args.seed, args.max_ranks.map_or(usize::MAX, usize::from))

@@ -42,15 +42,17 @@ pub fn distributed_state(
     threads: usize,
     query: &str,
 ) -> Result<SessionState> {
+    // A plan that is one task throughout would stay in this process, so a lone worker is given two.
+    let workers: Vec<_> = workers.iter().cycle().take(workers.len().max(2)).cloned().collect();
     let query = query.parse().map_err(|error| exec_datafusion_err!("{error}"))?;
     let mut config = linked(local.config().clone(), links)
         // A plan of one partition has no place at which to cut it.
         .with_target_partitions(threads.max(2))
         .with_distributed_passthrough_headers(HeaderMap::from_iter([(HeaderName::from_static(QUERY_HEADER), query)]))?
-        .with_distributed_worker_resolver(Workers(workers.to_vec()))
+        .with_distributed_worker_resolver(Workers(workers.clone()))
         .with_distributed_desired_task_count_handler(task_count)
         .with_distributed_scale_up_leaf_node_handler(split_scan)
-        .with_distributed_route_tasks_handler(Workers(workers.to_vec()).in_order());
+        .with_distributed_route_tasks_handler(Workers(workers).in_order());
     // These filters are shared memory, which two processes do not have.
     config.options_mut().set("datafusion.optimizer.enable_dynamic_filter_pushdown", "false")?;
     Ok(SessionStateBuilder::new_from_existing(local.clone()).with_config(config).with_distributed_planner().build())

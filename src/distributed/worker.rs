@@ -21,7 +21,7 @@ use super::control::{Hello, Parts, QUERY_HEADER, Report, VERSION};
 use super::gate::Gate;
 use super::link::{CONNECTION_WINDOW_BYTES, DEFAULT_PORT, Links, STREAM_WINDOW_BYTES, read_file};
 use super::{HEADING, plan};
-use crate::engine::{build_runtime, build_state};
+use crate::engine::{build_runtime, build_state, memory};
 use crate::options::Options;
 use crate::problem::Diagnostics;
 use crate::scan::ScanContext;
@@ -97,7 +97,7 @@ impl Worker {
         if !worker.allow.is_empty() {
             options.store.allowed = Some(Arc::new(Allowed::new(&worker.allow).context("--allow")?));
         }
-        let input = Input::new(&options.store, options.thread_count())?;
+        let input = Input::new(&options.store, options.thread_count(), memory::limit(&options))?;
         worker.allow.iter().try_for_each(|location| input.check_settings(location))?;
 
         // With no store, DataFusion's own scans and sinks can touch no file. ascq's scans go through `Input`.

@@ -101,7 +101,7 @@ impl Session {
 
     fn engine(options: Options) -> Result<Arc<Engine>> {
         let diagnostics = Diagnostics::default();
-        let input = Input::new(&options.store, options.thread_count())?;
+        let input = Input::new(&options.store, options.thread_count(), super::memory::limit(&options))?;
         let scans = Arc::new(ScanContext::new(input, diagnostics.clone(), options.thread_count()));
         Ok(Arc::new(Engine {
             library: Library::load(&options.query_dirs)?,

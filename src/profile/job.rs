@@ -127,10 +127,9 @@ impl Job {
         Ok(())
     }
 
-    /// Ranks in several folders are worth checking before any answer, where that costs no requests.
+    /// Ranks in several folders are worth checking before any answer, where that opens no database.
     fn may_be_mixed(&self) -> bool {
-        let is_local = |capture: &Capture| capture.file(Role::Metadata).is_some_and(FileRef::is_local);
-        self.captures.iter().all(is_local)
+        self.captures.iter().all(|capture| capture.has(Role::Metadata))
             && self.captures.windows(2).any(|pair| pair[0].parent_and_name().0 != pair[1].parent_and_name().0)
     }
 

@@ -40,6 +40,8 @@ struct Stores {
     archives: Archives,
     runtime: Handle,
     threads: usize,
+    /// The process's memory limit, in bytes.
+    memory: u64,
 }
 
 impl fmt::Debug for Input {
@@ -50,7 +52,7 @@ impl fmt::Debug for Input {
 
 impl Input {
     /// Must be called inside a Tokio runtime.
-    pub fn new(options: &StoreOptions, threads: usize) -> Result<Self> {
+    pub fn new(options: &StoreOptions, threads: usize, memory: usize) -> Result<Self> {
         let stores = Stores {
             options: options.clone(),
             local: LocalFileSystem::new(),
@@ -59,6 +61,7 @@ impl Input {
             archives: Archives::default(),
             runtime: Handle::try_current().context("ascq needs a Tokio runtime")?,
             threads,
+            memory: memory as u64,
         };
         Ok(Input {
             stores: Arc::new(stores),
@@ -255,14 +258,16 @@ impl Input {
         if file.is_local() {
             return 1;
         }
-        let most = if file.name().ends_with(".db") { limits::databases() } else { limits::requests() };
-        let that_fit = (limits::ROOM_BYTES / 2 / file.size.max(1)) as usize;
-        (that_fit.min(most) / self.stores.threads).max(2)
+        let Stores { threads, memory, .. } = *self.stores;
+        let may_open = if file.name().ends_with(".db") { limits::databases() } else { usize::MAX };
+        let that_fit = ((limits::ROOM_BYTES / 2).min(memory / 8) / file.size.max(1)) as usize;
+        (limits::readers(memory).min(may_open).min(that_fit) / threads).max(2)
     }
 
     /// `work` on every item, many at a time; results are in the items' order.
     pub fn each<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        let at_once = if lock(&self.stores.buckets).is_empty() { self.stores.threads } else { limits::requests() };
+        let Stores { threads, memory, buckets, .. } = &*self.stores;
+        let at_once = if lock(buckets).is_empty() { *threads } else { limits::readers(*memory).max(*threads) };
         let next = AtomicUsize::new(0);
         let take_turns = || {
             let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));

@@ -18,6 +18,12 @@ pub fn requests() -> usize {
     (*OPEN_FILES / 8 * 3).clamp(4, 256)
 }
 
+/// The most threads that read for one scan, in a process that may use `memory` bytes. Each has buffers of its own.
+pub fn readers(memory: u64) -> usize {
+    const BYTES_PER_READER: u64 = 16 << 20;
+    requests().min((memory / BYTES_PER_READER) as usize)
+}
+
 /// The most threads that have a bucket's databases open.
 pub fn databases() -> usize {
     (*OPEN_FILES / 32).clamp(1, 128)

@@ -65,7 +65,8 @@ fn the_guide_shows_what_its_commands_print() {
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     for example in blocks("docs/guide.md", "console").concat().split("$ ").skip(1) {
         let (line, printed) = example.split_once('\n').unwrap();
-        let outcome = Outcome::of(Command::new("sh").args(["-c", line]).env_clear().env("PATH", &path).current_dir(&folder));
+        let outcome =
+            Outcome::of(Command::new("sh").args(["-c", line]).env_clear().env("PATH", &path).current_dir(&folder));
         assert_eq!(outcome.exits(0).stdout, printed, "{line}");
     }
 }

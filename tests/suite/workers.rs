@@ -169,7 +169,7 @@ fn run_and_signal(signal: &str) {
         (Worker::start(server.command(), &[]), Worker::start(server.command(), &["--endpoint", &proxy.url]));
     let on_workers = format!("--workers={},{}", healthy.url, doomed.url);
     let outcome = std::thread::scope(|scope| {
-        let query = scope.spawn(|| server.ascq(&["sql", KERNELS, &url, "--json", &on_workers]));
+        let query = scope.spawn(|| server.ascq(&["sql", KERNELS, &url, "--json", "--stats", &on_workers]));
         was_asked.recv_timeout(std::time::Duration::from_secs(120)).unwrap();
         let kill = format!("kill -{signal} {}", doomed.process.0.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -177,6 +177,7 @@ fn run_and_signal(signal: &str) {
     });
     drop(release);
     let outcome = outcome.exits(0).says(&format!("worker {} is lost", doomed.url));
+    assert!(healthy.files_read(&outcome) >= 4, "the worker that is left must read every rank: {outcome:?}");
     assert_eq!(outcome.json(), json!(support::rows(KERNELS, SAMPLE)));
 }
 
