@@ -30,7 +30,9 @@ def main() -> None:
         exec(example, made)  # noqa: S102
 
     assert made["counts"] == rows("SELECT rank, count(*) FROM kernels GROUP BY rank ORDER BY rank")
-    assert sorted(made["kernels"]["name"]) == [name for (name,) in rows("SELECT name FROM kernels WHERE rank = 2 ORDER BY 1")]
+    assert sorted(made["kernels"]["name"]) == [
+        name for (name,) in rows("SELECT name FROM kernels WHERE rank = 2 ORDER BY 1")
+    ]
     steps = sorted(made["steps"].itertuples(index=False, name=None))
     assert steps == rows("SELECT rank, step, computing_us FROM step_trace ORDER BY rank, step")
     assert made["slowest"] == [(2,)]
