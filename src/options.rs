@@ -2,8 +2,12 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, anyhow};
+use clap::{Args, Command, FromArgMatches, ValueEnum};
+
 use crate::distributed::{self, LinkOptions};
 use crate::expert::ExpertOptions;
+use crate::library::{Library, Params};
 use crate::selection::{IdSet, Selection};
 use crate::store::StoreOptions;
 
@@ -76,7 +80,40 @@ impl Options {
         self.threads.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
 
+    /// Sets the flag `name`, if it is one of those that choose a single query's input.
+    pub(crate) fn set(&mut self, name: &str, value: &str) -> Result<bool> {
+        let invalid = |error: String| anyhow!("{name}: {}", error.lines().next().unwrap_or_default());
+        match name {
+            "baseline" => self.baseline = Some(value.to_owned()),
+            "ranks" => self.ranks = Some(value.parse().map_err(invalid)?),
+            "steps" => self.steps = Some(value.parse().map_err(invalid)?),
+            "lang" => self.lang = Language::from_str(value, true).map_err(invalid)?,
+            _ if expert_flags().get_arguments().any(|flag| flag.get_id() == name) => {
+                let matches = expert_flags().try_get_matches_from([format!("--{}={value}", name.replace('_', "-"))]);
+                let updated = matches.and_then(|matches| self.expert.update_from_arg_matches(&matches));
+                updated.map_err(|error| invalid(error.to_string()))?;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// On the command line such flags look like a query's parameters, so people give them as such. True if `params` held any.
+    pub(crate) fn take_from(&mut self, params: &mut Params, library: &Library, query: &str) -> Result<bool> {
+        let (own, count) = (library.params(library.get(query)?)?, params.0.len());
+        for (name, value) in params.0.clone() {
+            if own.iter().all(|param| param.name != name) && self.set(&name, &value.unwrap_or_default())? {
+                params.0.remove(&name);
+            }
+        }
+        Ok(params.0.len() < count)
+    }
+
     pub fn selection(&self) -> Selection {
         Selection { ranks: self.ranks.clone(), steps: self.steps.clone() }
     }
+}
+
+pub(crate) fn expert_flags() -> Command {
+    ExpertOptions::augment_args_for_update(Command::new("ascq").no_binary_name(true))
 }

@@ -29,9 +29,7 @@ pub fn main(args: Args) -> Result<Status> {
         let shell = Shell::new(session.clone(), Handle::current(), format)?;
         let outcome = tokio::task::block_in_place(|| shell.run());
         // Each answer has already named what it left out.
-        let unreadable = session.diagnostics().problem_count() > 0;
         session.diagnostics().forget_all();
-        ensure!(outcome?, "a statement or command failed");
-        Ok(if unreadable { Status::SomeUnreadable } else { Status::Answered })
+        outcome
     })
 }

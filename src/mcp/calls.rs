@@ -14,7 +14,7 @@ use super::reply::Reply;
 use super::tools;
 use crate::catalog::{self, Kind};
 use crate::engine::plain_error;
-use crate::library::sql_name;
+use crate::library::Library;
 use crate::store::Allowed;
 use crate::table::RAW_PREFIX;
 use crate::{Domain, Options, Params, RowSet, Session, suggest};
@@ -30,8 +30,8 @@ type Arguments = BTreeMap<String, String>;
 
 impl Calls {
     pub async fn call(&self, tool: &Tool, given: JsonObject) -> Result<Value> {
-        let (arguments, params) = read_arguments(tool, given)?;
-        let session = self.open(&arguments)?;
+        let (arguments, mut params) = read_arguments(tool, given)?;
+        let session = self.open(&arguments, &mut params)?;
         let limit = parsed(&arguments, "limit", str::parse::<usize>)?.unwrap_or(tools::DEFAULT_ROWS);
         let mut reply = Reply::new(limit, self.max_rows);
         let required = |name: &str| arguments.get(name).with_context(|| format!("give the argument '{name}'"));
@@ -85,17 +85,15 @@ impl Calls {
         Ok(())
     }
 
-    fn open(&self, arguments: &Arguments) -> Result<Session> {
+    fn open(&self, arguments: &Arguments, params: &mut Params) -> Result<Session> {
         let mut options = self.options.clone();
-        options.ranks = parsed(arguments, "ranks", str::parse)?.or(options.ranks);
-        options.steps = parsed(arguments, "steps", str::parse)?.or(options.steps);
-        options.lang = parsed(arguments, "lang", |lang| ValueEnum::from_str(lang, true))?.unwrap_or(options.lang);
-        if let Some(baseline) = arguments.get("baseline") {
-            options.baseline = Some(self.find(baseline)?);
+        for (name, value) in arguments {
+            options.set(name, value)?;
         }
-        for (name, value) in arguments.iter().filter(|(name, _)| tools::is_expert_flag(name)) {
-            tools::set_expert_flag(&mut options.expert, name, value)?;
+        if let Some(query) = arguments.get("query") {
+            options.take_from(params, &Library::load(&options.query_dirs)?, query)?;
         }
+        options.baseline = options.baseline.map(|baseline| self.find(&baseline)).transpose()?;
         let first = self.allowed.roots().first();
         Session::open(&self.find(arguments.get("data").or(first).context("give the argument 'data'")?)?, options)
     }
@@ -123,12 +121,7 @@ fn read_arguments(tool: &Tool, given: JsonObject) -> Result<(Arguments, Params)>
             }
             ("params", Value::Object(members)) => {
                 for (name, value) in members.iter().filter(|(_, value)| !value.is_null()) {
-                    // On the command line these look like any other parameter.
-                    if tools::is_expert_flag(&sql_name(name)) {
-                        arguments.insert(sql_name(name), typed(value));
-                    } else {
-                        params = params.with(name, typed(value));
-                    }
+                    params = params.with(name, typed(value));
                 }
             }
             ("params", _) => bail!("params must be an object, such as {{\"top\": 5}}"),

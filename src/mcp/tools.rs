@@ -3,12 +3,12 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
-use clap::{Arg, Args, Command, FromArgMatches};
+use clap::Arg;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
 use crate::ExpertOptions;
+use crate::options::expert_flags;
 
 pub const DEFAULT_ROWS: usize = 200;
 
@@ -92,23 +92,8 @@ fn object(value: Value) -> JsonObject {
     if let Value::Object(members) = value { members } else { JsonObject::new() }
 }
 
-/// The expert flags are arguments of the tools too.
-fn expert_flags() -> Command {
-    ExpertOptions::augment_args_for_update(Command::new("ascq").no_binary_name(true))
-}
-
 fn is_text(flag: &Arg) -> bool {
     flag.get_value_parser().type_id() == TypeId::of::<String>()
-}
-
-pub fn is_expert_flag(name: &str) -> bool {
-    expert_flags().get_arguments().any(|flag| flag.get_id() == name)
-}
-
-pub fn set_expert_flag(options: &mut ExpertOptions, name: &str, value: &str) -> Result<()> {
-    let matches = expert_flags().try_get_matches_from([format!("--{}={value}", name.replace('_', "-"))]);
-    let updated = matches.and_then(|matches| options.update_from_arg_matches(&matches));
-    updated.map_err(|error| anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))
 }
 
 /// The files that the expert flags name. A word such as `trivial` is none.

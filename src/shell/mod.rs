@@ -9,16 +9,17 @@ use std::io::{self, BufRead, BufWriter, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::runtime::Handle;
 
 use crate::answer::{Answer, RowSet};
 use crate::catalog::{self, Kind};
+use crate::cli::Status;
 use crate::cli::common::{is_closed_pipe, tell, tell_diagnostics, with_progress};
 use crate::format::text;
 use crate::output::{self, Format};
 use crate::table::RAW_PREFIX;
-use crate::{Session, process};
+use crate::{Params, Session, process};
 use commands::{COMMANDS, Command};
 use editor::Prompt;
 use input::Item;
@@ -34,16 +35,23 @@ pub struct Shell {
     format: Format,
     timer: bool,
     failed: bool,
+    met_damage: bool,
 }
 
 impl Shell {
     pub fn new(session: Session, runtime: Handle, format: Format) -> Result<Self> {
         let prompt = io::stdin().is_terminal().then(|| Prompt::new(&session)).transpose()?;
-        Ok(Shell { session, runtime, prompt, format, timer: false, failed: false })
+        Ok(Shell { session, runtime, prompt, format, timer: false, failed: false, met_damage: false })
     }
 
-    /// Blocks until the input ends. False if a piped statement failed.
-    pub fn run(mut self) -> Result<bool> {
+    /// Blocks until the input ends.
+    pub fn run(mut self) -> Result<Status> {
+        ensure!(self.read_input()?, "a statement or command failed");
+        Ok(if self.met_damage { Status::SomeUnreadable } else { Status::Answered })
+    }
+
+    /// False if a piped statement failed.
+    fn read_input(&mut self) -> Result<bool> {
         if self.prompt.is_some() {
             process::let_ctrl_c_cancel();
             self.greet();
@@ -132,15 +140,26 @@ impl Shell {
             Command::Describe(name) => {
                 self.print(&self.wait(|session| async move { catalog::describe_in(&session, &name).await })?)?;
             }
-            Command::Run { query, params, section } => self.answer(|session| async move {
-                let answer = session.run(&query, &params).await?;
-                Ok(Some(match section {
-                    Some(name) => answer.section(&name)?.rows.clone().into(),
-                    None => answer,
-                }))
-            })?,
+            Command::Run { query, params, section } => self.run_query(query, params, section)?,
         }
         Ok(())
+    }
+
+    /// With an input flag such as `--gpus`, the query gets a session of its own.
+    fn run_query(&mut self, query: String, mut params: Params, section: Option<String>) -> Result<()> {
+        let (usual, mut options) = (self.session.clone(), self.session.options().clone());
+        if options.take_from(&mut params, usual.library(), &query)? {
+            self.session = Session::open(usual.location(), options)?;
+        }
+        let done = self.answer(|session| async move {
+            let answer = session.run(&query, &params).await?;
+            Ok(Some(match section {
+                Some(name) => answer.section(&name)?.rows.clone().into(),
+                None => answer,
+            }))
+        });
+        self.session = usual;
+        done
     }
 
     /// The declared tables, the data's raw ones, and those made here.
@@ -171,6 +190,7 @@ impl Shell {
         let printed = answer.and_then(|answer| answer.map_or(Ok(()), |answer| self.print(&answer)));
         tell_diagnostics(self.session.diagnostics());
         self.session.diagnostics().forget_notes();
+        self.met_damage |= self.session.diagnostics().problem_count() > 0;
         if self.timer && printed.is_ok() {
             tell(&format!("time: {:.3} s", took.as_secs_f64()));
         }

@@ -49,10 +49,12 @@ async def catalogue(tools: Tools) -> None:
 
 async def answers(tools: Tools) -> None:
     command = [ASCQ, "run", "expert-policies", str(INSIDE / "experts"), "--gpus-per-node", "4", "--json"]
-    expected = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    expected = json.loads(await asyncio.to_thread(subprocess.check_output, command))
     assert (await tools.answer("run", query="expert-policies", data="experts", gpus_per_node=4))["rows"] == expected
     assert (await tools.answer("sql", sql=COUNT, data="job", ranks="1-2"))["rows"] == [{"n": 2}]
     assert (await tools.answer("sql", sql="SELECT $x AS x", params={"x": "a'b"}))["rows"] == [{"x": "a'b"}]
+    verdict = await tools.answer("run", query="slow-card", data="job", section="findings")
+    assert verdict["rows"][0]["ranks"] == [2]
     report = await tools.answer("run", query="census", params={"source": str(INSIDE / "job")})
     assert report["sections"] == {"size": [{"n": 4}]}
 
@@ -82,6 +84,9 @@ async def limits(tools: Tools) -> None:
         await tools.fails(REFUSAL, "sql", sql="SELECT count(*) FROM baseline.kernels", data="job", baseline=place)
         await tools.fails(REFUSAL, "sql", sql=f"SELECT * FROM census_size(source => '{place}')")
         await tools.fails(REFUSAL, "run", query="census", params={"source": place})
+    kernels = str(min(Path(job).rglob("op_statistic.csv")))
+    both = f"slow_path => '{kernels}', fast_path => '{kernels}'"
+    await tools.fails(REFUSAL, "sql", sql=f"SELECT * FROM op_diff({both})", data="job")
     for flag, name in [("placement", "expert_map.json"), ("load", "load.json")]:
         file = {flag: str(OUTSIDE / "experts" / name)}
         await tools.fails(REFUSAL, "run", query="expert-policies", data="experts", **file)

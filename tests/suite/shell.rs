@@ -22,8 +22,11 @@ fn dot_commands_list_describe_and_run() {
     for name in ["step_trace", "raw.kernel_details", "mine", "Int64", "duration_us"] {
         assert!(listed.contains(name), "no {name} in {listed}");
     }
-    let run = ascq_reading(".run expert-policies", &["shell", "testdata/experts", "--json"]).exits(0);
-    assert_eq!(run.json(), ascq(&["run", "expert-policies", "testdata/experts", "--json"]).json());
+    let run = ascq_reading(".run expert-policies --gpus-per-node 2", &["shell", "testdata/experts", "--json"]).exits(0);
+    assert_eq!(
+        run.json(),
+        ascq(&["run", "expert-policies", "testdata/experts", "--gpus-per-node", "2", "--json"]).json()
+    );
 }
 
 #[test]
