@@ -256,3 +256,27 @@ fn a_bucket_takes_and_serves_a_pack() {
 fn duckdb_and_pandas_open_packs_and_parquet_output_as_the_manual_shows() {
     python("open_parquet.py", "duckdb, pandas, pyarrow", &[&Scratch::new().at("")]);
 }
+
+/// The pack is never made again: it stands for those that users already have.
+#[test]
+fn a_stored_pack_of_format_version_1_still_answers() {
+    const PACK: &str = "testdata/packs/v1";
+    let manifest = fs::read(crate::support::project(PACK).join("ascq-manifest.json")).unwrap();
+    let manifest: Value = serde_json::from_slice(&manifest).unwrap();
+    assert_eq!(manifest["format_version"], 1);
+    block_on(async {
+        let session = Session::open(PACK, Options::default()).unwrap();
+        for (table, entry) in manifest["tables"].as_object().unwrap() {
+            let names = entry["columns"].as_array().unwrap().iter().map(|column| column["name"].to_string());
+            let sql = format!("SELECT {} FROM {table}", names.collect::<Vec<_>>().join(", "));
+            assert_eq!(session.sql(&sql).await.unwrap().len(), entry["files"][0]["rows"], "{table}");
+        }
+        assert_eq!(session.diagnostics().problems(), []);
+    });
+    let first = |args: &[&str]| ascq(&[&["run"], args, &[PACK, "--json"]].concat()).exits(0).json()[0].clone();
+    let finding = first(&["slow-card", "--section", "findings"]);
+    assert_eq!((&finding["ranks"], &finding["reason"]), (&json!([2]), &json!("degraded_hardware")));
+    assert_eq!(first(&["nan-origin"])["rank"], 1);
+    assert_eq!(rows("SELECT sum(tokens) AS n FROM expert_load", PACK), [json!({"n": 2794202.0})]);
+    assert_eq!(first(&["expert-policies", "--gpus-per-node", "1"])["same_node"], 0.0);
+}
