@@ -7,35 +7,21 @@ WITH incomplete AS (
   FROM _incomplete_groups i JOIN _calls c ON c.rank = i.rank AND c.group_id = i.group_id
   WHERE NOT c.is_p2p AND c.rank IN (SELECT rank FROM _incomplete_groups)
 ),
--- `link_us` adds up all links. Where it exceeds a call's duration they work in parallel, and each transport takes its slowest link's time.
-parallel AS (
-  SELECT group_id, kind, max(slowest_us / all_us) AS share
-  FROM (
-    SELECT group_id, kind, rank, sum(slowest_us) AS slowest_us, sum(all_us) AS all_us
-    FROM (
-      SELECT group_id, kind, rank, max(transit_us) AS slowest_us, sum(transit_us) AS all_us
-      FROM _link_steps
-      WHERE rank IN (SELECT rank FROM _incomplete_groups)
-      GROUP BY group_id, kind, rank, step, transport
-    )
-    GROUP BY group_id, kind, rank
-  )
-  WHERE group_id IN (SELECT group_id FROM incomplete WHERE link_us > duration_us)
-  GROUP BY group_id, kind
-),
 calls AS (
   SELECT c.match_id, c.step, c.group_id, min(c.last_rank) AS rank, min(c.duration_us) AS shortest_us,
     max(c.name) FILTER (WHERE c.rank = c.last_rank) AS name,
     sum(CAST(max(c.link_bytes) >= 1e6 AS BIGINT)) OVER (PARTITION BY c.step, c.group_id) AS large_calls,
     max(c.link_bytes) AS link_bytes,
-    coalesce(max(greatest(c.link_us * coalesce(p.share, 1), c.transit_us)), 2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
-  FROM incomplete c LEFT JOIN parallel p ON p.group_id = c.group_id AND p.kind = c.kind
+    coalesce(max(greatest(c.link_us * coalesce(p.share, 1), c.transit_us)),
+      2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
+  FROM incomplete c LEFT JOIN _parallel_links p ON p.group_id = c.group_id AND p.kind = c.kind
   GROUP BY c.match_id, c.step, c.group_id
 ),
 -- An algorithm's own overhead shows in all of a group's large calls, also in the one that waited least.
 calibrated AS (
   SELECT * EXCLUDE (transfer_us), transfer_us * least(greatest(1,
-    min(shortest_us / nullif(transfer_us, 0)) FILTER (WHERE link_bytes >= 1e6 AND large_calls > 1) OVER (PARTITION BY group_id)), 2.5) AS transfer_us
+    min(shortest_us / nullif(transfer_us, 0)) FILTER (WHERE link_bytes >= 1e6 AND large_calls > 1)
+      OVER (PARTITION BY group_id)), 2.5) AS transfer_us
   FROM calls
 )
 SELECT match_id, step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
