@@ -17,12 +17,13 @@ pub struct CallName<'a> {
 impl<'a> CallName<'a> {
     pub fn parse(name: &'a str) -> Self {
         let name = if name.starts_with("hcom_") { name } else { name.rsplit('/').next().unwrap_or(name) };
-        let split = name.as_bytes().windows(2).position(|pair| pair == b"__");
-        let (kind, numbers) = split.map_or((name, ""), |at| (&name[..at], &name[at + 2..]));
-        let mut numbers = numbers.split('_');
-        let group_digits = numbers.next().filter(|digits| is_digits(digits));
+        // Newer versions put a word between the two underscores, as in `hcom_send_AicpuKernel_586_2_1`, or drop one.
+        let mut parts = name.strip_prefix("hcom_").unwrap_or(name).split('_');
+        let kind = parts.next().unwrap_or_default();
+        let mut numbers = parts.skip_while(|part| !is_digits(part));
+        let group_digits = numbers.next();
         let sequence = numbers.next().and_then(|sequence| sequence.parse().ok());
-        CallName { kind: kind.strip_prefix("hcom_").unwrap_or(kind).trim_end_matches('_'), group_digits, sequence }
+        CallName { kind, group_digits, sequence }
     }
 
     pub fn kind(&self) -> String {
@@ -40,6 +41,11 @@ impl<'a> CallName<'a> {
 
 fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A kernel that only carries a communication call out. It lasts as long as the call, waiting included.
+pub fn is_carrier(kernel: &str) -> bool {
+    kernel.ends_with("AicpuKernel") || kernel.ends_with("AivKernel")
 }
 
 /// `name@hash` as its two parts.
@@ -122,6 +128,8 @@ mod tests {
             let name = CallName::parse(name);
             (name.kind(), name.group_digits, name.sequence)
         };
+        assert_eq!(parts("hcom_send_AicpuKernel_503_7_1"), ("send".into(), Some("503"), Some(7)));
+        assert_eq!(parts("hcom_allreduce_321_0_0"), ("allreduce".into(), Some("321"), Some(0)));
         assert_eq!(parts("hcom_reduceScatter__097_4_1"), ("reducescatter".into(), Some("097"), Some(4)));
         assert_eq!(parts("hcom_broadcast__483_0"), ("broadcast".into(), Some("483"), Some(0)));
         assert_eq!(

@@ -91,7 +91,7 @@ impl Role {
 
     /// For a file that the user named directly, and may have renamed.
     pub fn of_content(input: &Input, file: &FileRef) -> Result<Option<Role>> {
-        const TABLES: [(&str, Role); 7] = [
+        const TABLES: [(&str, Role); 8] = [
             ("TASK", Role::MainDb),
             ("CANN_API", Role::MainDb),
             ("PYTORCH_API", Role::MainDb),
@@ -99,6 +99,7 @@ impl Role {
             ("CommAnalyzerTime", Role::AnalysisDb),
             ("ClusterStepTraceTime", Role::ClusterDb),
             ("ClusterCommunicationTime", Role::ClusterDb),
+            ("ClusterCommAnalyzerTime", Role::ClusterDb),
         ];
         const HEADERS: [(&[Spellings], Role); 8] = [
             (step_times::CLUSTER_HEADER, Role::ClusterSteps),

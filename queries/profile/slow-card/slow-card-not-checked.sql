@@ -32,6 +32,7 @@ cheap AS (
 facts AS (
   SELECT * FROM _capture CROSS JOIN lists CROSS JOIN unexplained CROSS JOIN cheap
   CROSS JOIN (SELECT count(*) AS damaged, rank_list(array_agg(rank)) AS damaged_ranks FROM (SELECT DISTINCT rank, file FROM input_problems))
+  CROSS JOIN (SELECT array_to_string(array_sort(array_agg(op_type)), ', ') AS fused FROM _fused_ops)
   CROSS JOIN (SELECT bool_or(is_guessed) AS is_guessed FROM _stages)
   CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _prices(fix => NULL) WHERE NOT is_replayed)
   CROSS JOIN (SELECT max(duration_us - wait_us) AS longest_us FROM _calls WHERE NOT is_p2p)
@@ -83,10 +84,13 @@ limits AS (
     WHEN 12 THEN CASE WHEN retries > 0 THEN fill(localized($lang,
       '{1} calls were retransmitted; `SELECT * FROM comm_ops WHERE retry` lists them.',
       '有 {1} 次通信发生重传，可用 `SELECT * FROM comm_ops WHERE retry` 查看。'), retries) END
-    WHEN 13 THEN CASE WHEN steps BETWEEN 1 AND 4 THEN fill(localized($lang,
+    WHEN 13 THEN CASE WHEN fused <> '' THEN fill(localized($lang,
+      'Compute inside {1}: these kernels also wait for peers, so they count as communication, which takes each rank''s kernel list.',
+      '{1} 内部的计算：这类算子也会等待其他卡，因此计为通信（需要每张卡的算子明细）。'), fused) END
+    WHEN 14 THEN CASE WHEN steps BETWEEN 1 AND 4 THEN fill(localized($lang,
       'Whether slowness stays with a rank or moves: that needs five steps, and the capture has {1}.',
       '慢卡是固定还是随机出现：需要至少 5 步，本次只有 {1} 步。'), steps) END
   END AS text
-  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 13))
+  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 14))
 )
 SELECT text FROM limits WHERE text IS NOT NULL ORDER BY place

@@ -81,10 +81,17 @@ pub struct Run {
     pub step: Option<i64>,
 }
 
+fn has_connections(database: &Database, table: &str) -> Result<bool> {
+    Ok(database.columns(table)?.iter().any(|column| column.eq_ignore_ascii_case("connectionId")))
+}
+
 /// When the host began each launch, by `connectionId`.
 fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
     const NODE_LEVEL: i64 = 10000;
     let mut starts = HashMap::default();
+    if !has_connections(database, "CANN_API")? {
+        return Ok(starts);
+    }
     database.scan(
         "CANN_API",
         &["connectionId", "startNs"],
@@ -179,11 +186,13 @@ pub fn of_device(device: Option<i64>) -> String {
 
 /// Communication calls with no step or traffic yet.
 pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Result<Vec<Call>> {
+    let is_tied_to_tasks = has_connections(database, "COMMUNICATION_OP")? && has_connections(database, "TASK")?;
     let clause = device
+        .filter(|_| is_tied_to_tasks)
         .map(|_| format!("WHERE connectionId IN (SELECT connectionId FROM TASK {})", of_device(device)))
         .unwrap_or_default();
     let columns =
-        ["opName", "startNs", "endNs", "connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
+        ["opName", "startNs", "endNs", "?connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
     let mut group_ids: HashMap<Option<i64>, Option<String>> = HashMap::default();
     let mut calls = Vec::new();
     database.scan("COMMUNICATION_OP", &columns, &clause, |row| {
@@ -214,10 +223,11 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
 
 /// The run of each of [`calls`].
 pub fn runs(database: &Database, calls: &[Call]) -> Result<Vec<Run>> {
-    if calls.is_empty() {
-        return Ok(Vec::new());
-    }
-    let launches = launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?;
+    let launches = if calls.iter().any(|call| call.connection.is_some()) {
+        launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?
+    } else {
+        HashMap::default()
+    };
     let run = |call: &Call| Run {
         start_ns: call.start_ns.unwrap_or_default(),
         end_ns: call.end_ns.unwrap_or_default(),

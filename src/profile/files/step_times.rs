@@ -1,6 +1,6 @@
 //! How each step's time divides, as the profiler summed it or as it follows from the work on the card.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 
@@ -48,16 +48,27 @@ impl StepTime {
 #[derive(Debug, Default)]
 pub struct StepTimes {
     pub rows: Vec<StepTime>,
-    /// A cluster summary's pipeline stages.
-    pub stages: Vec<Vec<i64>>,
+    /// The ranks of a cluster summary's `stage` rows.
+    stages: Vec<Vec<i64>>,
+    /// Its ranks by their `PP Index`.
+    indexed: BTreeMap<i64, BTreeSet<i64>>,
 }
 
 impl StepTimes {
+    /// A cluster summary's pipeline stages. Its indexes are all 0 where they were unknown.
+    pub fn stages(mut self) -> Vec<Vec<i64>> {
+        if self.indexed.len() > 1 {
+            return self.indexed.into_values().map(Vec::from_iter).collect();
+        }
+        self.stages.sort();
+        self.stages
+    }
+
     pub fn add_csv(&mut self, csv: Csv) -> Result<Scanned> {
         let header = csv.header();
-        let [step, device, kind, index] = [STEP, &["Device_id"], &["Type"], &["Index"]].map(|names| header.find(names));
+        let [step, device, kind, index, stage] = [STEP, &["Device_id"], &["Type"], &["Index"], &["PP Index"]].map(|names| header.find(names));
         let columns = FIGURES.map(|names| header.find(names));
-        let scanned = csv.scan(&[&columns[..], &[step, device, kind, index]].concat(), |record| {
+        let scanned = csv.scan(&[&columns[..], &[step, device, kind, index, stage]].concat(), |record| {
             let step =
                 record.integer(step).or_else(|error| names::step(record.text(step).as_deref()).map_err(|_| error))?;
             let mut row = StepTime { device: record.integer(device)?, step, ..StepTime::default() };
@@ -69,7 +80,7 @@ impl StepTimes {
                 return Ok(());
             }
             self.add_summarised(row, record.text(kind).as_deref(), &record.text(index).unwrap_or_default(), || {
-                record.integer(index)
+                Ok((record.integer(index)?, record.integer(stage).unwrap_or_default()))
             })
         })?;
         ensure!(scanned.rows > 0, "it has a header but no rows: the file is cut short, or the card did nothing");
@@ -84,7 +95,7 @@ impl StepTimes {
         };
         let figures = FIGURES.map(|names| format!("{}{}", if HEADER.contains(&names) { "" } else { "?" }, names[1]));
         let columns: Vec<_> =
-            figures.iter().map(String::as_str).chain(["?step", "?deviceId", "?type", "?index"]).collect();
+            figures.iter().map(String::as_str).chain(["?step", "?deviceId", "?type", "?index", "?pp_index"]).collect();
         let mut times = StepTimes::default();
         database.scan(table, &columns, "", |record| {
             let mut row = StepTime {
@@ -99,7 +110,7 @@ impl StepTimes {
                 times.rows.push(row);
                 return Ok(());
             };
-            times.add_summarised(row, record.text(9)?.as_deref(), &index, || record.integer(10))
+            times.add_summarised(row, record.text(9)?.as_deref(), &index, || Ok((record.integer(10)?, record.integer(11).unwrap_or_default())))
         })?;
         Ok(Some(times))
     }
@@ -110,12 +121,17 @@ impl StepTimes {
         row: StepTime,
         kind: Option<&str>,
         index: &str,
-        rank: impl Fn() -> Result<Option<i64>>,
+        rank_and_stage: impl Fn() -> Result<(Option<i64>, Option<i64>)>,
     ) -> Result<()> {
         if kind.is_some_and(|kind| kind.eq_ignore_ascii_case("stage")) {
             self.stages.extend(names::rank_set(index).filter(|ranks| !self.stages.contains(ranks)));
         } else {
-            self.rows.push(StepTime { rank: Some(check_rank(rank()?.context("a row names no rank")?)?), ..row });
+            let (rank, stage) = rank_and_stage()?;
+            let rank = check_rank(rank.context("a row names no rank")?)?;
+            if let Some(stage) = stage {
+                self.indexed.entry(stage).or_default().insert(rank);
+            }
+            self.rows.push(StepTime { rank: Some(rank), ..row });
         }
         Ok(())
     }

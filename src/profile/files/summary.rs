@@ -43,10 +43,9 @@ impl Summary {
             job.diagnostics.note(format!("{} is not used: it sums up another run than {}", files.path, capture.path));
             return Ok(Summary::default());
         }
-        times.stages.sort();
         Ok(Summary {
             uncaptured: ranks.into_iter().filter(|rank| parsed(rank).is_none()).collect(),
-            stages: times.stages,
+            stages: times.stages(),
             is_usable: true,
         })
     }
@@ -128,7 +127,8 @@ fn groups_in_list(json: &mut Json) -> Result<Vec<Group>> {
 
 fn groups_in_database(database: &Database) -> Result<Vec<Group>> {
     let mut groups = Vec::new();
-    database.scan("CommunicationGroupMapping", &["?group_name", "?group_id", "?pg_name", "rank_set"], "", |row| {
+    let table = if database.has("CommunicationGroupMapping") { "CommunicationGroupMapping" } else { "CommunicationGroup" };
+    database.scan(table, &["?group_name", "?group_id", "?pg_name", "rank_set"], "", |row| {
         let labels = [row.text(0)?, row.text(1)?, row.text(2)?].map(|text| text.map(String::from));
         groups.extend(row.text(3)?.and_then(|label| listed(labels, names::rank_set(&label)?)));
         Ok(())

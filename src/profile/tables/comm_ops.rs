@@ -155,8 +155,7 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<Call>> {
     let mut calls = Vec::new();
     let coverage = kernel_csv::scan(task, |columns, record, is_call| {
         let key = record.text(columns.name.filter(|_| is_call)).unwrap_or_default();
-        // Newer versions also list the kernels that carry a call out.
-        if key.is_empty() || key.ends_with("AicpuKernel") || key.ends_with("AivKernel") {
+        if key.is_empty() || names::is_carrier(&key) {
             return Ok(());
         }
         let (name, hash) = names::split_group(&key);

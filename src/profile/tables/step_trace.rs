@@ -8,6 +8,7 @@ use super::{RANK, STEP, end_ns, table};
 use crate::profile::files::device::{self, HostSteps};
 use crate::profile::files::kernel_csv;
 use crate::profile::files::step_times::{self as file, StepTime, StepTimes, Timeline};
+use crate::profile::names;
 use crate::profile::role::Role;
 use crate::profile::task::Task;
 use crate::row;
@@ -92,7 +93,9 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<StepTime>> {
         let (start, end) =
             span.context("its start or duration is missing, or was rounded by a spreadsheet, so no step time follows")?;
         let name = record.text(columns.name).unwrap_or_default();
-        timeline.add(record.integer(columns.step)?, start, end, is_call.then_some(&name));
+        if !names::is_carrier(&name) {
+            timeline.add(record.integer(columns.step)?, start, end, is_call.then_some(&name));
+        }
         Ok(())
     })?;
     kernel_csv::check_whole(task, coverage.kernels, || Ok(coverage))?;
@@ -103,7 +106,9 @@ fn from_main_database(task: &Task) -> Result<Vec<StepTime>> {
     let database = task.database(Role::MainDb)?;
     let steps = HostSteps::read(&database)?;
     let mut kernels = device::kernels(&database, task.plan.device, !steps.0.is_empty())?;
-    let calls = device::calls(&database, &device::strings(&database)?, task.plan.device)?;
+    let strings = device::strings(&database)?;
+    kernels.retain(|kernel| !strings.get(kernel.info.name).is_some_and(names::is_carrier));
+    let calls = device::calls(&database, &strings, task.plan.device)?;
     let mut call_runs = device::runs(&database, &calls)?;
     steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run).chain(&mut call_runs));
     let mut timeline = Timeline::default();

@@ -1,0 +1,2 @@
+-- All ranks if the job runs fused kernels, else none.
+SELECT rank FROM (SELECT count(*) AS ops FROM _fused_ops) CROSS JOIN _ranks WHERE ops > 0
