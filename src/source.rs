@@ -96,11 +96,6 @@ impl Reading<'_> {
     pub fn file(&self) -> Result<&FileRef> {
         self.part.files.first().ok_or_else(|| anyhow!("a {} part has no file", self.part.format))
     }
-
-    /// Reports unreadable input while the part's other values still count.
-    pub fn problem(&self, cause: impl Into<String>) {
-        self.diagnostics.problem(self.problem_of(cause.into()));
-    }
 }
 
 /// What discovery works with: one location, as the user gave it.

@@ -23,7 +23,7 @@ pub(super) struct Executor {
 
 /// What all queries of a process share, on a worker too.
 pub(crate) fn build_runtime(options: &Options) -> Result<Arc<RuntimeEnv>> {
-    Ok(memory::runtime(memory::limit(options), options.thread_count())?)
+    memory::runtime(memory::limit(options), options.thread_count())
 }
 
 /// Functions and settings. The coordinator and its workers both get theirs here, so that they agree.

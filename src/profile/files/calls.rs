@@ -138,8 +138,11 @@ const KEY: [&str; 4] = ["hccl_op_name", "?group_name", "?step", "?rank_id"];
 
 /// `None` if the database has no table of calls, as at Level0.
 pub fn from_analysis(database: &Database) -> Result<Option<Vec<Call>>> {
-    const TABLES: [[&str; 2]; 3] =
-        [["CommAnalyzerTime", "CommAnalyzerBandwidth"], ["ClusterCommunicationTime", "ClusterCommunicationBandwidth"], ["ClusterCommAnalyzerTime", "ClusterCommAnalyzerBandwidth"]];
+    const TABLES: [[&str; 2]; 3] = [
+        ["CommAnalyzerTime", "CommAnalyzerBandwidth"],
+        ["ClusterCommunicationTime", "ClusterCommunicationBandwidth"],
+        ["ClusterCommAnalyzerTime", "ClusterCommAnalyzerBandwidth"],
+    ];
     let Some([times, bandwidths]) = TABLES.into_iter().find(|[times, _]| database.has(times)) else { return Ok(None) };
     let mut calls = Vec::new();
     let columns = [&KEY[..], &["start_timestamp", "elapse_time|elapsed_time", "?transit_time"]].concat();

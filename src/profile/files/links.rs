@@ -90,8 +90,9 @@ pub fn ends(pair: &str) -> Result<(Option<i64>, Option<i64>)> {
 
 /// `None` if the database has no matrix, as at Level0.
 pub fn from_analysis(database: &Database) -> Result<Option<Vec<Link>>> {
-    let Some(table) =
-        ["CommAnalyzerMatrix", "ClusterCommunicationMatrix", "ClusterCommAnalyzerMatrix"].into_iter().find(|table| database.has(table))
+    let Some(table) = ["CommAnalyzerMatrix", "ClusterCommunicationMatrix", "ClusterCommAnalyzerMatrix"]
+        .into_iter()
+        .find(|table| database.has(table))
     else {
         return Ok(None);
     };

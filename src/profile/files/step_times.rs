@@ -66,7 +66,8 @@ impl StepTimes {
 
     pub fn add_csv(&mut self, csv: Csv) -> Result<Scanned> {
         let header = csv.header();
-        let [step, device, kind, index, stage] = [STEP, &["Device_id"], &["Type"], &["Index"], &["PP Index"]].map(|names| header.find(names));
+        let [step, device, kind, index, stage] =
+            [STEP, &["Device_id"], &["Type"], &["Index"], &["PP Index"]].map(|names| header.find(names));
         let columns = FIGURES.map(|names| header.find(names));
         let scanned = csv.scan(&[&columns[..], &[step, device, kind, index, stage]].concat(), |record| {
             let step =
@@ -110,7 +111,9 @@ impl StepTimes {
                 times.rows.push(row);
                 return Ok(());
             };
-            times.add_summarised(row, record.text(9)?.as_deref(), &index, || Ok((record.integer(10)?, record.integer(11).unwrap_or_default())))
+            times.add_summarised(row, record.text(9)?.as_deref(), &index, || {
+                Ok((record.integer(10)?, record.integer(11).unwrap_or_default()))
+            })
         })?;
         Ok(Some(times))
     }

@@ -31,7 +31,7 @@ pub struct Summary {
 impl Summary {
     pub fn read(job: &Job) -> Result<Summary> {
         let Some(files) = &job.summary_files else { return Ok(Summary::default()) };
-        let mut times = read_step_times(job, files, Role::ClusterSteps, Role::ClusterDb)?;
+        let times = read_step_times(job, files, Role::ClusterSteps, Role::ClusterDb)?;
         let mut ranks: BTreeSet<_> = times.rows.iter().filter_map(|row| row.rank).collect();
         if ranks.is_empty() && job.captures.is_empty() {
             ranks.extend(read_groups(job, files)?.values().flat_map(Group::known_members).map(|(rank, _)| rank));
@@ -127,7 +127,8 @@ fn groups_in_list(json: &mut Json) -> Result<Vec<Group>> {
 
 fn groups_in_database(database: &Database) -> Result<Vec<Group>> {
     let mut groups = Vec::new();
-    let table = if database.has("CommunicationGroupMapping") { "CommunicationGroupMapping" } else { "CommunicationGroup" };
+    let table =
+        if database.has("CommunicationGroupMapping") { "CommunicationGroupMapping" } else { "CommunicationGroup" };
     database.scan(table, &["?group_name", "?group_id", "?pg_name", "rank_set"], "", |row| {
         let labels = [row.text(0)?, row.text(1)?, row.text(2)?].map(|text| text.map(String::from));
         groups.extend(row.text(3)?.and_then(|label| listed(labels, names::rank_set(&label)?)));

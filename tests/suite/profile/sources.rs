@@ -88,7 +88,10 @@ fn a_kernel_that_carries_a_call_out_is_not_compute() {
     let rows = "1,MatMul,MatMul,AI_CORE,1000,10,,1\n1,hcom_allReduce__586_0_1,hcom_allReduce_,HCCL,1010,90,,0\n\
         1,allreduceAicpuKernel,allreduceAicpuKernel,AI_CPU,1010,90,,1\n";
     data.output("rank", 0, "kernel_details.csv", format!("{}\n{rows}", super::KERNEL_HEADER));
-    let found = crate::support::rows("SELECT computing_us AS own, communication_not_overlapped_us AS waiting FROM step_trace", data.text());
+    let found = crate::support::rows(
+        "SELECT computing_us AS own, communication_not_overlapped_us AS waiting FROM step_trace",
+        data.text(),
+    );
     assert_eq!(found, [serde_json::json!({"own": 10.0, "waiting": 90.0})]);
 }
 
@@ -96,7 +99,10 @@ fn a_kernel_that_carries_a_call_out_is_not_compute() {
 fn a_summary_without_stage_rows_has_its_pipeline_index() {
     let data = Data::new();
     let header = "Step,Type,Index,Computing,Communication(Not Overlapped),Free,DP Index,PP Index,TP Index";
-    data.write("cluster_step_trace_time.csv", format!("{header}\n1,rank,0,2,4,1,0,0,0\n1,rank,1,4,2,1,0,1,0\n1,rank,2,2,4,1,1,0,0\n"));
+    data.write(
+        "cluster_step_trace_time.csv",
+        format!("{header}\n1,rank,0,2,4,1,0,0,0\n1,rank,1,4,2,1,0,1,0\n1,rank,2,2,4,1,1,0,0\n"),
+    );
     let found = crate::support::rows("SELECT array_agg(stage ORDER BY rank) AS stages FROM ranks", data.text());
     assert_eq!(found, [serde_json::json!({"stages": [0, 1, 0]})]);
 }
@@ -117,11 +123,16 @@ fn an_unsimplified_summary_database_has_links() {
 #[test]
 fn a_database_needs_no_connection_ids() {
     let data = Data::simulated("--dp 2 --layers 1 --steps 1 --export db");
-    for file in super::files_under(&data.path("")).into_iter().filter(|file| file.extension().is_some_and(|e| e == "db")) {
+    for file in
+        super::files_under(&data.path("")).into_iter().filter(|file| file.extension().is_some_and(|e| e == "db"))
+    {
         if file.ends_with("analysis.db") {
             std::fs::remove_file(file).unwrap();
         } else {
-            rusqlite::Connection::open(file).unwrap().execute_batch("ALTER TABLE COMMUNICATION_OP DROP COLUMN connectionId").unwrap();
+            rusqlite::Connection::open(file)
+                .unwrap()
+                .execute_batch("ALTER TABLE COMMUNICATION_OP DROP COLUMN connectionId")
+                .unwrap();
         }
     }
     assert_eq!(crate::support::rows("SELECT rank FROM step_trace WHERE communication_us > 0", data.text()).len(), 2);

@@ -126,7 +126,7 @@ fn sorted_calls(args: &Args) -> Result<Vec<Call>> {
     let [ranks, steps, peers, positions, starts, ends] = [0, 1, 4, 5, 7, 8].map(|arg| args.bigint(arg));
     let [channels, roles, labels] = [2, 3, 6].map(|arg| args.text(arg));
     // A rank's calls in one channel mostly come in order, so sorting each such list is far cheaper than sorting all calls.
-    let mut lists: HashMap<(Option<i64>, Option<&str>, i64), Vec<usize>> = HashMap::default();
+    let mut lists: HashMap<_, Vec<usize>> = HashMap::default();
     for row in (0..args.rows()).filter(|&row| ranks.is_valid(row) && roles.is_valid(row)) {
         lists.entry((at(steps, row), at(channels, row), ranks.value(row))).or_default().push(row);
     }
