@@ -39,7 +39,11 @@ fn escaped(text: &str) -> String {
 }
 
 impl Svg {
-    pub fn rect(&mut self, class: &str, Area { x, y, width, height }: Area) {
+    pub fn rect(&mut self, class: &str, area: Area) {
+        // Rounding the edges rather than the sizes leaves no seam between neighbours.
+        let [x, y, right, bottom] =
+            [area.x, area.y, area.right(), area.bottom()].map(|edge| (edge * 10.0).round() / 10.0);
+        let (width, height) = (right - x, bottom - y);
         self.0 += &format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#);
     }
 
