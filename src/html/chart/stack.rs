@@ -9,6 +9,8 @@ use crate::html::data::{Data, number};
 
 const HEIGHT: f64 = 220.0;
 const MAX_BAR_WIDTH: f64 = 120.0;
+/// Gaps between narrower columns would fall unevenly on the pixels.
+const MIN_SPACED_WIDTH: f64 = 12.0;
 
 pub fn draw(data: &Data, axis: &str, series: &[Series]) -> Result<String> {
     let series = series.iter().map(|&(name, class)| Ok((data.column(name)?, class))).collect::<Result<Vec<_>>>()?;
@@ -25,7 +27,7 @@ pub fn draw(data: &Data, axis: &str, series: &[Series]) -> Result<String> {
     }
     for row in 0..data.len {
         let Some(slot) = frame.column(row) else { continue };
-        let width = (0.84 * slot.width).min(MAX_BAR_WIDTH);
+        let width = if slot.width < MIN_SPACED_WIDTH { slot.width } else { (0.84 * slot.width).min(MAX_BAR_WIDTH) };
         svg.hover(&tip(data, row), |svg| {
             svg.rect("clear", slot);
             let mut bar = Area { x: slot.middle().0 - width / 2.0, y: slot.bottom(), width, height: 0.0 };
