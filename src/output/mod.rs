@@ -106,9 +106,12 @@ fn write_parquet(
         .zip(cell::distinct_names(schema))
         .map(|(field, name)| field.as_ref().clone().with_name(name));
     let schema = SchemaRef::new(Schema::new(fields.collect::<Vec<_>>()));
+    // A row group is held in memory until it is whole.
+    let properties =
+        WriterProperties::builder().set_compression(Compression::SNAPPY).set_max_row_group_row_count(Some(1 << 16));
     // Without Arrow's own schema in the file, text is plain text to every reader.
     let options = datafusion::parquet::arrow::arrow_writer::ArrowWriterOptions::new()
-        .with_properties(WriterProperties::builder().set_compression(Compression::SNAPPY).build())
+        .with_properties(properties.build())
         .with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(out, schema.clone(), options)?;
     for batch in batches {

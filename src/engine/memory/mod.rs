@@ -25,7 +25,7 @@ use watch::{CAPACITY, watch};
 
 const MIB: usize = 1 << 20;
 /// What the program may hold beside the limit: plans, stacks, read buffers and the allocator's spare pages.
-const OVERHEAD: usize = 192 * MIB;
+const OVERHEAD: usize = 256 * MIB;
 /// Spill files that all of one sort's merges keep open together.
 const OPEN_SPILL_FILES: usize = 64;
 
