@@ -59,8 +59,8 @@ def main() -> None:
     python = common.find_python(args.python, args.work, [PEER])
     small, large = dump_of(args.work, args.nodes), dump_of(args.work, 10 * args.nodes)
 
-    matches, origin = run_ascq(ascq, small, args.repeats)
     peer = run_peer(python, small, args.work)
+    matches, origin = run_ascq(ascq, small, args.repeats)
     ours, tenfold = together([matches, origin]), together(run_ascq(ascq, large, args.repeats))
 
     megabytes = sum(file.stat().st_size for file in small.rglob("*.json")) / 1e6
