@@ -21,7 +21,7 @@ pairs AS (
   -- Two batches may share several messages.
   SELECT
     step, rank, position, node, peer_rank, peer_position, peer_node,
-    CASE count(DISTINCT communications_type) WHEN 1 THEN min(communications_type) ELSE 'send_receive' END,
+    CASE max(communications_type) WHEN min(communications_type) THEN min(communications_type) ELSE 'send_receive' END,
     CASE WHEN NOT bool_and(payload_agrees) THEN false WHEN count(payload_agrees) = count(*) THEN true END
   FROM _dump_pairs WHERE node LIKE '%.batch_isend_irecv.%' AND peer_node LIKE '%.batch_isend_irecv.%'
   GROUP BY step, rank, position, node, peer_rank, peer_position, peer_node
@@ -30,7 +30,8 @@ levels AS (SELECT step, rank, position, overflow_level FROM _dump_overflow_level
 SELECT
   p.step, p.rank, p.node, p.peer_rank, p.peer_node, p.communications_type, p.payload_agrees,
   l.overflow_level AS peer_overflow_level, i.precision_index AS peer_precision_index, p.payload_agrees IS FALSE AS payload_differs
-FROM pairs p
-LEFT JOIN levels l ON l.step = p.step AND l.rank = p.peer_rank AND l.position = p.peer_position
-LEFT JOIN _dump_precision i ON i.step = p.step AND i.rank = p.peer_rank AND i.position = p.peer_position
+-- The small sides come first, since a join holds its left side in memory.
+FROM _dump_precision i
+RIGHT JOIN (levels l RIGHT JOIN pairs p ON l.step = p.step AND l.rank = p.peer_rank AND l.position = p.peer_position)
+  ON i.step = p.step AND i.rank = p.peer_rank AND i.position = p.peer_position
 ORDER BY p.step, p.rank, p.position, p.peer_rank, p.peer_position
