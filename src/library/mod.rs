@@ -202,3 +202,32 @@ fn sql_files(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
     files.sort();
     Ok(files)
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_mutated_query_file_is_read_or_refused() {
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        let pieces = ["@", "@param ", "@section ", "'", "=", "(", ")", "|", "$", "\n", "--", " ", "卡", "NULL", "=>"];
+        let (mut read, mut refused) = (0, 0);
+        for _ in 0..1000 {
+            let mut text: Vec<char> = BUILT_IN.choose(&mut random).unwrap().1.chars().collect();
+            for _ in 0..3 {
+                let start = random.random_range(0..=text.len().min(900));
+                let end = text.len().min(start + random.random_range(0..12));
+                text.splice(start..end, pieces.choose(&mut random).unwrap().chars());
+            }
+            let query = Query::new("mutated.sql", text.into_iter().collect());
+            match query.and_then(|query| query.statement().map(drop)) {
+                Ok(()) => read += 1,
+                Err(error) => refused += usize::from(format!("{error:#}").starts_with("mutated.sql")),
+            }
+        }
+        assert!(read > 0 && read + refused == 1000, "{read} read and {refused} refused by name");
+    }
+}

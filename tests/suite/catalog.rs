@@ -12,7 +12,7 @@ fn sql_type(kind: &DataType) -> String {
         DataType::Int64 => "BIGINT".to_owned(),
         DataType::Float64 => "DOUBLE".to_owned(),
         DataType::Boolean => "BOOLEAN".to_owned(),
-        DataType::Utf8 | DataType::Utf8View => "TEXT".to_owned(),
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "TEXT".to_owned(),
         DataType::List(item) => format!("{}[]", sql_type(item.data_type())),
         other => other.to_string(),
     }

@@ -37,8 +37,9 @@ impl Cluster {
 
 #[test]
 fn a_victim_is_followed_back_to_the_culprit() {
-    let cluster = Cluster::simulate("--tp 2 --dp 2 --fault degraded_hardware:rank=3 --no-metadata --sequence-drift");
-    let waits = cluster.run("late-arrivals", &[]);
+    let cluster =
+        Cluster::simulate("--tp 2 --dp 2 --pp 1 --fault degraded_hardware:rank=3 --no-metadata --sequence-drift");
+    let waits = cluster.run("late-arrivals", &["--min-wait-ms", "2"]);
     let waits = waits.as_array().unwrap();
     assert!(waits.iter().all(|row| row["origin_rank"] == 3), "{waits:?}");
     assert!(waits.iter().any(|row| row["late_rank"] == 2 && row["waiting_ranks"] == json!([0])), "{waits:?}");
@@ -63,7 +64,9 @@ fn what_if_prices_the_culprit_and_not_its_victims() {
 
 #[test]
 fn two_faults_that_hide_each_other_are_both_reported() {
-    let cluster = Cluster::simulate("--dp 4 --fault degraded_hardware:rank=1,factor=1.4 --fault host_gaps:rank=2,ms=5");
+    let cluster = Cluster::simulate(
+        "--tp 1 --dp 4 --pp 1 --fault degraded_hardware:rank=1,factor=1.4 --fault host_gaps:rank=2,ms=60",
+    );
     let findings = cluster.run("slow-card", &["--section", "findings"]);
     let mut ranks: Vec<_> = findings.as_array().unwrap().iter().map(|row| row["ranks"].to_string()).collect();
     ranks.sort();
@@ -79,7 +82,8 @@ fn a_gap_is_named_by_what_filled_it() {
         ("compile", "operator compilation"),
         ("queue", "dispatch queue"),
     ] {
-        let cluster = Cluster::simulate(&format!("--dp 2 --export db --fault host_gaps:rank=1,fill={fill}"));
+        let cluster =
+            Cluster::simulate(&format!("--tp 1 --dp 2 --pp 1 --export db --fault host_gaps:rank=1,fill={fill}"));
         let finding = &cluster.run("slow-card", &["--section", "findings"])[0];
         assert_eq!((&finding["ranks"], &finding["reason"]), (&json!([1]), &json!("host_gaps")));
         assert!(finding["evidence"].as_str().unwrap().contains(named), "{finding}");

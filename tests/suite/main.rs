@@ -12,6 +12,7 @@ mod expert_plans;
 mod expert_reference;
 mod faults;
 mod interface;
+mod invariance;
 mod manual;
 mod mcp;
 mod memory;

@@ -122,7 +122,7 @@ fn an_unsimplified_summary_database_has_links() {
 
 #[test]
 fn a_database_needs_no_connection_ids() {
-    let data = Data::simulated("--dp 2 --layers 1 --steps 1 --export db");
+    let data = Data::simulated("--tp 1 --dp 2 --pp 1 --layers 1 --steps 1 --export db");
     for file in
         super::files_under(&data.path("")).into_iter().filter(|file| file.extension().is_some_and(|e| e == "db"))
     {
