@@ -20,16 +20,20 @@ busiest AS (
 group_calls AS (
   SELECT rank, group_id, max(calls) AS calls FROM _call_totals GROUP BY rank, group_id
 ),
+in_host AS (
+  SELECT DISTINCT rank, group_id, peer FROM _link_steps WHERE transport <> 'RDMA' AND rank IN (SELECT rank FROM _outside_witnesses)
+),
 witnessed AS (
   SELECT o.rank, o.group_id, o.peer,
     sum(greatest(o.lead_us - CASE WHEN c.transport = 'RDMA' THEN c.link_us ELSE 0 END, 0)) AS lead_us,
-    bool_and(g.calls >= b.calls) AND NOT coalesce(bool_or(c.transport = 'RDMA' AND s.size > 2), false) AS is_sure
+    bool_and(g.calls >= b.calls AND coalesce(n.rank IS NOT NULL OR s.size <= 2, false)) AS is_sure
   FROM ordered o
   LEFT ANTI JOIN _steps captured ON captured.rank = o.peer
   JOIN _calls c ON c.rank = o.rank AND c.step = o.step AND c.group_id = o.group_id AND c.name = o.name
   JOIN group_calls g ON g.rank = o.rank AND g.group_id = o.group_id
   JOIN busiest b ON b.rank = o.rank
   LEFT JOIN _groups s ON s.group_id = o.group_id
+  LEFT JOIN in_host n ON n.rank = o.rank AND n.group_id = o.group_id AND n.peer = o.peer
   WHERE o.place = 1 AND NOT c.is_p2p
   GROUP BY o.rank, o.group_id, o.peer
 )

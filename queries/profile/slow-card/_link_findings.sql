@@ -29,7 +29,7 @@ SELECT 'link' AS scope, g.ranks, 'slow_link' AS cause, l.reason, concat(l.transp
 FROM _step_time CROSS JOIN grouped g JOIN links l ON l.fix = g.fix AND l.place = 1 JOIN _prices p ON p.fix = g.fix
 WHERE p.lost_us >= min_cost_us
 UNION ALL
-SELECT 'cluster', CAST([] AS BIGINT[]), 'slow_link', reason, transport, steps, lost_us, 'medium',
+SELECT 'cluster', CAST([] AS BIGINT[]), 'slow_link', reason, transport, l.steps, coalesce(p.lost_us, l.lost_us), 'medium',
   fill(CASE reason
     WHEN 'unaligned' THEN localized($lang,
       '{1} links run at {2} GB/s against a usual {3} GB/s, on packets that are no multiple of 512 bytes.',
@@ -39,4 +39,5 @@ SELECT 'cluster', CAST([] AS BIGINT[]), 'slow_link', reason, transport, steps, l
       '{1} 链路带宽为 {2} GB/s，通常为 {3} GB/s；通信包仅 {4} KB。') END,
     transport, round(rate / 1e3, 2), round(usual_rate / 1e3, 1), round(packet_bytes / 1e3, 1)),
   reason AS topic, NULL
-FROM _link_patterns
+FROM _step_time CROSS JOIN _link_patterns l LEFT JOIN _shared_prices p ON p.cause = 'slow_link'
+WHERE coalesce(p.lost_us, l.lost_us) >= min_cost_us

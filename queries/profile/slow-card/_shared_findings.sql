@@ -34,11 +34,14 @@ SELECT 'cluster', CAST([] AS BIGINT[]), 'host_dispatch', 'undetermined', NULL AS
 FROM _step_time CROSS JOIN stages s
 WHERE host_us > $host_bound_share * step_us AND host_us >= min_cost_us
 UNION ALL
-SELECT 'cluster', CAST([] AS BIGINT[]), m.cause, coalesce(r.reason, 'undetermined'), r.culprit, m.steps, m.lost_us,
+SELECT 'cluster', CAST([] AS BIGINT[]), m.cause, coalesce(r.reason, 'undetermined'), r.culprit, m.steps, coalesce(p.lost_us, m.lost_us),
   CASE WHEN t.steps >= 5 THEN 'high' ELSE 'medium' END,
   concat_ws(' ', fill(localized($lang,
     '{1} different ranks are the slowest in {2} steps, so no card is at fault. The worst is rank {3} in step {4}, by {5} ms.',
     '{2} 步中最慢的是 {1} 张不同的卡，并非某张卡的问题。最严重的是第 {4} 步的卡 {3}，慢 {5} ms。'),
     slowest_ranks, cardinality(m.steps), m.rank, m.step, ms(m.excess_us)), r.detail),
   CASE WHEN m.cause = 'compute' THEN 'moving_compute' ELSE coalesce(r.filler, 'moving_host') END, m.rank
-FROM _step_time t CROSS JOIN _moving m LEFT JOIN _reasons r ON r.scope = 'cluster' AND r.cause = m.cause
+FROM _step_time t CROSS JOIN _moving m
+LEFT JOIN _reasons r ON r.scope = 'cluster' AND r.cause = m.cause
+LEFT JOIN _shared_prices p ON p.cause = m.cause
+WHERE coalesce(p.lost_us, m.lost_us) >= min_cost_us
