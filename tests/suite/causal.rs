@@ -107,3 +107,16 @@ fn run_diff_shows_what_a_fix_changed() {
     assert_eq!((&op["name"], &op["most_changed_rank"]), (&json!("MatMulV3"), &json!(1)));
     ascq(&["run", "run-diff", after.path()]).exits(2).says("--baseline");
 }
+
+#[test]
+fn a_phase_within_other_hosts_is_no_late_rank() {
+    let cluster = Cluster::simulate("--tp 4 --dp 3 --pp 1 --micro-batches 1 --no-metadata --sample 7,9,11");
+    assert_eq!(cluster.run("slow-card", &["--section", "findings"]), json!([]));
+}
+
+#[test]
+fn a_neighbour_on_another_host_is_not_named_for_passing_a_delay_on() {
+    let cluster = Cluster::simulate("--tp 1 --dp 16 --pp 1 --export db --sample 4,5 --fault host_gaps:rank=9,cost=0.4");
+    let finding = &cluster.run("slow-card", &["--section", "findings"])[0];
+    assert_eq!((&finding["reason"], &finding["ranks"]), (&json!("not_captured"), &json!([])));
+}

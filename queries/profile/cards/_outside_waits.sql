@@ -11,17 +11,18 @@ calls AS (
   SELECT c.match_id, c.step, c.group_id, min(c.last_rank) AS rank, min(c.duration_us) AS shortest_us,
     max(c.name) FILTER (WHERE c.rank = c.last_rank) AS name,
     sum(CAST(max(c.link_bytes) >= 1e6 AS BIGINT)) OVER (PARTITION BY c.step, c.group_id) AS large_calls,
-    max(c.link_bytes) AS link_bytes,
+    max(c.link_bytes) AS link_bytes, bool_or(c.transport = 'RDMA') AS crosses_hosts,
     coalesce(max(greatest(c.link_us * coalesce(p.share, 1), c.transit_us)),
       2 * max(c.payload_bytes) / 5e3, CASE WHEN bool_or(has_links) THEN 0 END) AS transfer_us
   FROM incomplete c LEFT JOIN _parallel_links p ON p.group_id = c.group_id AND p.kind = c.kind
   GROUP BY c.match_id, c.step, c.group_id
 ),
 -- An algorithm's own overhead shows in all of a group's large calls, also in the one that waited least.
+-- With one such call in a step nothing shows it; a call between hosts may then wait as long again for a phase within other hosts.
 calibrated AS (
-  SELECT * EXCLUDE (transfer_us), transfer_us * least(greatest(1,
-    min(shortest_us / nullif(transfer_us, 0)) FILTER (WHERE link_bytes >= 1e6 AND large_calls > 1)
-      OVER (PARTITION BY group_id)), 2.5) AS transfer_us
+  SELECT * EXCLUDE (transfer_us), transfer_us * least(greatest(1, coalesce(
+    min(shortest_us / nullif(transfer_us, 0)) FILTER (WHERE link_bytes >= 1e6 AND large_calls > 1) OVER (PARTITION BY group_id),
+    CASE WHEN crosses_hosts THEN 2 END)), 2.5) AS transfer_us
   FROM calls
 )
 SELECT match_id, step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
