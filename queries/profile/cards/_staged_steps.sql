@@ -1,8 +1,13 @@
--- Each rank's steps with its stage. A rank that really is fast waits for longer, so a step that is
--- short in every figure was cut short, and must not become the reference.
-SELECT s.*, g.stage, g.host,
-  s.span_us < 0.8 * median(s.span_us) OVER peers
-    AND s.computing_us < 0.8 * median(s.computing_us) OVER peers
-    AND s.waiting_us < median(s.waiting_us) OVER peers AS is_cut
-FROM _steps s JOIN _stages g ON g.rank = s.rank
-WINDOW peers AS (PARTITION BY g.stage, s.step)
+-- Each rank's steps with its stage. Peers end a step together, so a rank that really is fast waits for longer.
+-- A step that is short in every figure was cut off, and must not become the reference. A killed job cuts
+-- most ranks, so the measure is the longest steps, not the usual one.
+WITH staged AS (
+  SELECT s.*, g.stage, g.host, s.span_us >= 0.97 * max(s.span_us) OVER (PARTITION BY g.stage, s.step) AS is_whole
+  FROM _steps s JOIN _stages g ON g.rank = s.rank
+)
+SELECT * EXCLUDE (is_whole),
+  NOT is_whole
+    AND computing_us < 0.97 * min(CASE WHEN is_whole THEN computing_us END) OVER peers
+    AND waiting_us < max(CASE WHEN is_whole THEN waiting_us END) OVER peers AS is_cut
+FROM staged
+WINDOW peers AS (PARTITION BY stage, step)

@@ -48,8 +48,8 @@ limits AS (
     WHEN 3 THEN CASE WHEN stepless <> '' THEN fill(localized($lang,
       'Rank{1s} {1}: no step times to judge by.', '卡 {1}：没有 step 耗时，未参与判断。'), stepless) END
     WHEN 4 THEN CASE WHEN cut <> '' THEN fill(localized($lang,
-      'Rank{1s} {1}: a step is much shorter than on its peers, as if cut off, and was left out.',
-      '卡 {1}：有 step 明显短于同类卡，疑似被截断，已排除。'), cut) END
+      'Rank{1s} {1}: a step is shorter than on its peers, as if cut off, and was left out.',
+      '卡 {1}：有 step 短于同类卡，疑似被截断，已排除。'), cut) END
     WHEN 5 THEN CASE WHEN ranks < job_ranks THEN fill(localized($lang,
       'Only {1} of at least {2} ranks have data; a rank outside the capture may be the late one.',
       '至少 {2} 张卡中只有 {1} 张有数据；慢卡可能在未采集的卡中。'), ranks, job_ranks)
