@@ -1,6 +1,7 @@
 -- Each link's traffic in a step, beside the time that its peers take for as many bytes.
--- A link's peers have its transport and about its message size.
+-- A link's peers have its transport and about its message size. `end_key` tells apart the peers that cannot be named.
 --
+-- @param slow_link_ratio DOUBLE = 0.7 A link is slow at this share of its peers' rate, or below.
 -- @param min_message_kb DOUBLE = 64 Smaller messages measure latency, and are not used to judge a link.
 -- @param floor_gb_s DOUBLE = 2 Peers slower than this on large messages are no reference; the usual rate is used.
 WITH sized AS (
@@ -21,8 +22,13 @@ compared AS (
   WHERE message_bytes >= $min_message_kb * 1e3
   -- From 4 MB on, a link runs at its full rate whatever the size.
   WINDOW peers AS (PARTITION BY transport, least(floor(log2(message_bytes)), 22))
+),
+referred AS (
+  SELECT c.* EXCLUDE (peer_us_per_byte, transport), c.transport,
+    CASE WHEN 1e-3 / peer_us_per_byte < $floor_gb_s AND coalesce(packet_bytes, message_bytes) >= 4e6 AND coalesce(unaligned_share, 0) < 0.5
+      THEN bytes / usual_rate ELSE bytes * peer_us_per_byte END AS peer_us
+  FROM compared c LEFT JOIN _usual_rates u ON u.transport = c.transport
 )
-SELECT c.* EXCLUDE (peer_us_per_byte, transport), c.transport,
-  CASE WHEN 1e-3 / peer_us_per_byte < $floor_gb_s AND coalesce(packet_bytes, message_bytes) >= 4e6 AND coalesce(unaligned_share, 0) < 0.5
-    THEN bytes / usual_rate ELSE bytes * peer_us_per_byte END AS peer_us
-FROM compared c LEFT JOIN _usual_rates u ON u.transport = c.transport
+SELECT *, peer_us <= $slow_link_ratio * transit_us AS is_slow,
+  coalesce(CAST(peer AS TEXT), concat(group_id, ':', peer_group_rank)) AS end_key
+FROM referred

@@ -1,11 +1,7 @@
--- Each link as one end recorded it, over all steps. `end_key` tells apart the peers that cannot be named.
---
--- @param slow_link_ratio DOUBLE = 0.7 A link is slow at this share of its peers' rate, or below.
+-- Each link as one end recorded it, over all steps.
 WITH steps AS (
-  SELECT *, peer_us <= $slow_link_ratio * transit_us AS is_slow,
-    coalesce(CAST(peer AS TEXT), concat(group_id, ':', peer_group_rank)) AS end_key,
-    -- Packets are the call's, so they would slow all its links.
-    bool_and(peer_us <= $slow_link_ratio * transit_us) OVER (PARTITION BY rank, step, group_id, kind, transport) AS all_are_slow
+  -- Packets are the call's, so they would slow all its links.
+  SELECT *, bool_and(is_slow) OVER (PARTITION BY rank, step, group_id, kind, transport) AS all_are_slow
   FROM _link_steps
 ),
 links AS (
