@@ -18,7 +18,7 @@
 -- @column baseline_node TEXT      Its counterpart.
 -- @column stack         TEXT[]    The Python stack, innermost frame first; NULL without `--complete-stack`.
 -- @finding
--- @notes _dump-compare-notes
+-- @notes _dump_compare_notes
 WITH
 candidates AS (
   SELECT

@@ -18,7 +18,7 @@
 -- @column stack           TEXT[]   The Python stack, innermost frame first; NULL without `--complete-stack`.
 -- @column differs         BOOLEAN  True where `status` is `differs`.
 -- @finding differs
--- @notes _dump-compare-notes
+-- @notes _dump_compare_notes
 SELECT
   step, rank, node, baseline_node, status, precision_index, input_error, output_error, mode, why_unpaired AS reason,
   parent AS module, source, CASE WHEN $complete_stack THEN stack END AS stack, status = 'differs' AS differs

@@ -8,7 +8,7 @@
 -- @column logical_expert BIGINT  The expert; NULL for `uneven_slots`.
 -- @column detail         TEXT    The fault in words.
 -- @finding
--- @notes _expert-check-notes
+-- @notes _expert_check_notes
 WITH setup AS (
   SELECT experts, gpus
   FROM expert_setup CROSS JOIN (SELECT count(*) AS slots FROM expert_placement)

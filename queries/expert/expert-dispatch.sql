@@ -11,7 +11,7 @@
 -- @column physical_expert BIGINT  The slot of the replica.
 -- @column tier            TEXT    `same_gpu`, `same_node` or `cross_node`.
 -- @column weight          DOUBLE  Above 0 and at most 1.
--- @notes _expert-notes
+-- @notes _expert_notes
 -- @inline
 SELECT layer, source_gpu, logical_expert, physical_expert, tier, weight
 FROM _expert_routes(policy => $policy, slack => $slack, static => $static)

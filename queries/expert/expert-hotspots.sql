@@ -13,7 +13,7 @@
 -- @column logical_expert BIGINT  The expert that gets most of it.
 -- @column expert_share   DOUBLE  That expert's share of the GPU's tokens, from 0 to 1.
 -- @column replicas       BIGINT  The expert's slots on all GPUs.
--- @notes _expert-notes
+-- @notes _expert_notes
 WITH hosted AS (
   SELECT
     layer, gpu, logical_expert, sum(tokens) AS expert_tokens,

@@ -10,7 +10,7 @@
 -- @column cross_node      DOUBLE  Share that leave their node.
 -- @column imbalance_mean  DOUBLE  Mean over layers; 1 is perfect balance.
 -- @column imbalance_worst DOUBLE  That of the worst layer.
--- @notes _expert-notes
+-- @notes _expert_notes
 WITH gpus AS (
   SELECT
     place, policy, layer,

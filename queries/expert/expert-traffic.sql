@@ -11,7 +11,7 @@
 -- @column tier   TEXT    `same_gpu`, `same_node` or `cross_node`. A node's traffic to itself is all `same_node`.
 -- @column tokens DOUBLE  A token counts once for each expert that it chose.
 -- @column share  DOUBLE  Of all tokens, from 0 to 1. The shares of one level sum to 1.
--- @notes _expert-notes
+-- @notes _expert_notes
 WITH gpu_pairs AS (
   SELECT source_gpu, gpu, sum(CAST(tokens AS DECIMAL(38, 12))) AS tokens
   FROM _expert_routes(policy => $policy, slack => $slack, static => $static)
