@@ -31,6 +31,7 @@ mod size;
 mod source;
 mod store;
 mod suggest;
+mod sync;
 mod table;
 
 pub use datafusion::arrow;

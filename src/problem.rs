@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
+
+use crate::sync::lock;
 
 /// Input that could not be read. Any problem makes the exit status 3.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,6 +17,17 @@ pub struct Problem {
     pub table: Option<String>,
     /// The place in the file, and what is wrong there.
     pub cause: String,
+}
+
+impl Problem {
+    /// One that no table's reader found, and that belongs to no rank.
+    pub(crate) fn new(file: impl ToString, cause: String) -> Self {
+        Problem { rank: None, file: file.to_string(), table: None, cause }
+    }
+
+    pub(crate) fn on_rank(self, rank: Option<i64>) -> Self {
+        Problem { rank, ..self }
+    }
 }
 
 impl fmt::Display for Problem {
@@ -79,7 +92,7 @@ struct Collected {
 
 impl Diagnostics {
     fn lock(&self) -> MutexGuard<'_, Collected> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     /// Tells the user something that is no error.

@@ -1,11 +1,13 @@
 //! What only the program may do, never the library: catch signals, and tidy up when it ends early.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
+
+use crate::sync::lock;
 
 type Chores = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
 
@@ -13,10 +15,6 @@ static IS_OURS: AtomicBool = AtomicBool::new(false);
 static CTRL_C_CANCELS: AtomicBool = AtomicBool::new(false);
 static CTRL_C_PRESSED: AtomicBool = AtomicBool::new(false);
 static CHORES: Mutex<Chores> = Mutex::new(BTreeMap::new());
-
-fn chores() -> MutexGuard<'static, Chores> {
-    CHORES.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Makes Ctrl-C, a plain `kill` and a lost terminal remove temporary files before they end the process.
 pub fn take_over() {
@@ -50,7 +48,7 @@ impl AtExit {
     pub fn new(chore: impl FnOnce() + Send + 'static) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
-        chores().insert(id, Box::new(chore));
+        lock(&CHORES).insert(id, Box::new(chore));
         AtExit(id)
     }
 
@@ -62,13 +60,13 @@ impl AtExit {
 
 impl Drop for AtExit {
     fn drop(&mut self) {
-        let _chore = chores().remove(&self.0);
+        let _chore = lock(&CHORES).remove(&self.0);
     }
 }
 
 /// Call it just before the process ends.
 pub fn tidy_up() {
-    let pending = std::mem::take(&mut *chores());
+    let pending = std::mem::take(&mut *lock(&CHORES));
     pending.into_values().for_each(|chore| chore());
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Everything here is called on blocking threads.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use datafusion::arrow::datatypes::SchemaRef;
@@ -14,6 +14,7 @@ use crate::problem::{Diagnostics, Fatal, Problem};
 use crate::rows::Rows;
 use crate::selection::Selection;
 use crate::store::{FileRef, Input, Listing};
+use crate::sync::Memo;
 use crate::table::{self, Domain, Table};
 use crate::{dump, expert, profile};
 
@@ -85,11 +86,8 @@ impl Reading<'_> {
 
     /// Books the error that reading gave, so that the part is left out from now on.
     pub fn damaged(&self, error: &anyhow::Error) {
-        self.diagnostics.damage(self.problem_of(format!("{error:#}")));
-    }
-
-    fn problem_of(&self, cause: String) -> Problem {
-        Problem { rank: self.part.rank, file: self.part.place(), table: Some(self.table.to_owned()), cause }
+        let (table, cause) = (Some(self.table.to_owned()), format!("{error:#}"));
+        self.diagnostics.damage(Problem { rank: self.part.rank, file: self.part.place(), table, cause });
     }
 
     /// The part's first file.
@@ -104,13 +102,13 @@ pub struct Discovery {
     pub options: Arc<Options>,
     pub input: Input,
     pub diagnostics: Diagnostics,
-    listing: OnceLock<Result<Listing, String>>,
-    pack: OnceLock<Result<Option<Arc<Pack>>, String>>,
+    listing: Memo<Listing>,
+    pack: Memo<Option<Arc<Pack>>>,
 }
 
 impl Discovery {
     pub fn new(location: String, options: Arc<Options>, input: Input, diagnostics: Diagnostics) -> Self {
-        Discovery { location, options, input, diagnostics, listing: OnceLock::new(), pack: OnceLock::new() }
+        Discovery { location, options, input, diagnostics, listing: Memo::default(), pack: Memo::default() }
     }
 
     /// The same search, somewhere else.
@@ -120,11 +118,10 @@ impl Discovery {
 
     /// Searches the location for one domain's input, be it a pack or the files as they were written.
     pub fn source(&self, domain: Domain) -> Result<Arc<dyn Source>> {
-        if domain != Domain::Expert || expert::searches_the_location(self) {
-            let pack = self.pack.get_or_init(|| Pack::find(self).map_err(|error| format!("{error:#}")));
-            if let Some(pack) = pack.as_ref().map_err(|error| anyhow!("{error}"))? {
-                return pack.source(domain, self);
-            }
+        if (domain != Domain::Expert || expert::searches_the_location(self))
+            && let Some(pack) = self.pack.get(|| Pack::find(self))?
+        {
+            return pack.source(domain, self);
         }
         match domain {
             Domain::Profile => profile::discover(self),
@@ -135,7 +132,6 @@ impl Discovery {
 
     /// The location's folders and files, walked once for all domains.
     pub fn listing(&self) -> Result<&Listing> {
-        let walk = || self.input.list(&self.location, &self.diagnostics).map_err(|error| format!("{error:#}"));
-        self.listing.get_or_init(walk).as_ref().map_err(|error| anyhow!("{error}"))
+        self.listing.get(|| self.input.list(&self.location, &self.diagnostics))
     }
 }

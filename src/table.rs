@@ -1,5 +1,6 @@
 //! A table as one declaration. Its schema, `describe` and the reference page all come from here.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -106,4 +107,10 @@ pub fn reader(name: &str) -> Option<ReadFn> {
         return Some(profile::read_raw);
     }
     table(name).map(|table| table.read)
+}
+
+/// Takes `name` for a column, with `_2`, `_3` added if it is taken already.
+pub fn free_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let mut candidates = std::iter::once(name.to_owned()).chain((2..).map(|n| format!("{name}_{n}")));
+    candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
 }

@@ -12,12 +12,11 @@ use super::Status;
 use crate::library::Params;
 use crate::output::{Format, Target, printable};
 use crate::store::{Input, OutputFile};
+use crate::sync::STACK_BYTES;
 use crate::{Diagnostics, Options, Session, WorkerStats};
 
 /// More than this many notes, or problems, are counted instead of printed.
 const MAX_MESSAGES: usize = 100;
-/// Deeply nested SQL recurses deeply.
-const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]

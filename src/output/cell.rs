@@ -10,15 +10,12 @@ use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use serde_json::Value;
 
 use crate::answer::RowSet;
+use crate::table::free_name;
 
 /// The columns' names, with `_2`, `_3` added where a join repeats one.
 pub fn distinct_names(schema: &Schema) -> Vec<String> {
     let mut taken = HashSet::new();
-    let distinct = |name: &String| {
-        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|n| format!("{name}_{n}")));
-        candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
-    };
-    schema.fields().iter().map(|field| field.name()).map(distinct).collect()
+    schema.fields().iter().map(|field| free_name(field.name(), &mut taken)).collect()
 }
 
 /// A batch's cells, row by row.

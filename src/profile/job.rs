@@ -1,7 +1,5 @@
 //! One job's captures as a source of tables. What takes all ranks to know is worked out once, when first needed.
 
-use std::sync::OnceLock;
-
 use anyhow::{Result, anyhow, bail};
 use datafusion::arrow::datatypes::SchemaRef;
 
@@ -19,6 +17,7 @@ use crate::problem::{Diagnostics, Fatal, Problem};
 use crate::selection::{IdSet, Selection};
 use crate::source::{Discovery, Part, Source};
 use crate::store::{FileRef, Input};
+use crate::sync::Memo;
 use crate::table::Table;
 
 pub struct Job {
@@ -27,23 +26,14 @@ pub struct Job {
     pub summary_files: Option<Capture>,
     pub input: Input,
     pub diagnostics: Diagnostics,
-    metadata: Lazy<Vec<Metadata>>,
-    summary: Lazy<Summary>,
-    groups: Lazy<Groups>,
+    metadata: Memo<Vec<Metadata>>,
+    summary: Memo<Summary>,
+    groups: Memo<Groups>,
 }
 
 /// Whatever stops a job-wide fact from being known stops every answer that needs it.
-struct Lazy<T>(OnceLock<Result<T, String>>);
-
-impl<T> Lazy<T> {
-    fn new() -> Self {
-        Lazy(OnceLock::new())
-    }
-
-    fn get(&self, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
-        let outcome = self.0.get_or_init(|| compute().map_err(|error| format!("{error:#}")));
-        outcome.as_ref().map_err(|message| anyhow!(Fatal(message.clone())))
-    }
+fn required<T>(fact: Result<T>) -> Result<T> {
+    fact.map_err(|error| anyhow!(Fatal(error.to_string())))
 }
 
 impl Job {
@@ -53,9 +43,9 @@ impl Job {
             summary_files: found.summary,
             input: discovery.input.clone(),
             diagnostics: discovery.diagnostics.clone(),
-            metadata: Lazy::new(),
-            summary: Lazy::new(),
-            groups: Lazy::new(),
+            metadata: Memo::default(),
+            summary: Memo::default(),
+            groups: Memo::default(),
         }
     }
 
@@ -75,9 +65,7 @@ impl Job {
         read: impl FnOnce(&FileRef) -> Result<T>,
     ) -> Result<Option<T>> {
         let Some(file) = capture.file(role) else { return Ok(None) };
-        let report = |cause| {
-            self.diagnostics.problem(Problem { rank: capture.rank, file: file.to_string(), table: None, cause })
-        };
+        let report = |cause| self.diagnostics.problem(Problem::new(file, cause).on_rank(capture.rank));
         Ok(survive(read(file))?.map_err(report).ok())
     }
 
@@ -107,7 +95,7 @@ impl Job {
             self.refuse_mixed_jobs(&all)?;
             Ok(all)
         };
-        self.metadata.get(read_all).map(Vec::as_slice)
+        required(self.metadata.get(read_all)).map(Vec::as_slice)
     }
 
     fn refuse_mixed_jobs(&self, metadata: &[Metadata]) -> Result<()> {
@@ -134,11 +122,11 @@ impl Job {
     }
 
     pub fn summary(&self) -> Result<&Summary> {
-        self.summary.get(|| Summary::read(self))
+        required(self.summary.get(|| Summary::read(self)))
     }
 
     pub fn groups(&self) -> Result<&Groups> {
-        self.groups.get(|| Groups::find(self))
+        required(self.groups.get(|| Groups::find(self)))
     }
 
     /// The part that reads, from the cluster summary, the selected ranks that have no parsed capture.

@@ -1,6 +1,6 @@
 //! `raw.NAME`: any CSV file or SQLite table of the captures, with its own columns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -18,6 +18,7 @@ use crate::rows::Rows;
 use crate::selection::Selection;
 use crate::source::{Part, Reading};
 use crate::store::{FileRef, Input};
+use crate::table::free_name;
 use crate::table::{RAW_PREFIX, Type};
 
 const CSV: &str = "csv";
@@ -89,7 +90,7 @@ pub fn plan(job: &Job, name: &str, selection: &Selection) -> Result<Option<(Sche
                 merge(&mut columns, found);
                 parts.push(part);
             }
-            Err(cause) => job.diagnostics.problem(Problem { rank: part.rank, file: part.place(), table: None, cause }),
+            Err(cause) => job.diagnostics.problem(Problem::new(part.place(), cause).on_rank(part.rank)),
         }
     }
     let field = |(name, need): (String, Need)| {
@@ -111,13 +112,8 @@ fn merge(columns: &mut Columns, found: Columns) {
 
 /// Each column's name in the table: a repeated one, or one named `rank`, gets a number. Unnamed columns are left out.
 fn distinct_names(names: &[String]) -> Vec<Option<String>> {
-    let mut taken = BTreeSet::from(["rank".to_owned()]);
-    let mut free = |name: &String| {
-        std::iter::once(name.clone())
-            .chain((2..).map(|n| format!("{name}_{n}")))
-            .find(|name| taken.insert(name.clone()))
-    };
-    names.iter().map(|name| if name.is_empty() { None } else { free(name) }).collect()
+    let mut taken = HashSet::from(["rank".to_owned()]);
+    names.iter().map(|name| (!name.is_empty()).then(|| free_name(name, &mut taken))).collect()
 }
 
 fn survey(input: &Input, part: &Part, table: &str) -> Result<Columns> {
@@ -219,8 +215,8 @@ pub fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
             }
             rows.end_row()
         })?;
-        if let Some(line) = scanned.gap {
-            reading.diagnostics.note(format!("{file}: line {line} lacks a cell, so that row is left out"));
+        if let Some(note) = scanned.gap_note() {
+            reading.diagnostics.note(format!("{file}: {note}"));
         }
     }
     Ok(())

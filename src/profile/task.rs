@@ -123,8 +123,8 @@ impl<'a> Task<'a> {
                     "a spreadsheet has rounded its time stamps (as in 1.69512E+15), so they are read as missing",
                 );
             }
-            if let Some(line) = scanned.gap {
-                self.note(file, &format!("line {line} lacks a cell, so that row is left out"));
+            if let Some(note) = scanned.gap_note() {
+                self.note(file, &note);
             }
             total.rows += scanned.rows;
             total.destroyed_stamps += scanned.destroyed_stamps;

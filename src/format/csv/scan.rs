@@ -24,6 +24,12 @@ pub struct Scanned {
     pub gap: Option<u64>,
 }
 
+impl Scanned {
+    pub fn gap_note(&self) -> Option<String> {
+        self.gap.map(|line| format!("line {line} lacks a cell, so that row is left out"))
+    }
+}
+
 pub(super) struct Scan<'a, F> {
     layout: &'a Layout,
     wanted: usize,

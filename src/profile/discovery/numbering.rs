@@ -40,7 +40,7 @@ pub fn number(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<C
             None => "nothing says which rank this capture is of; its profiler_info_N.json is missing or has no rank"
                 .to_owned(),
         };
-        discovery.diagnostics.problem(Problem { rank: None, file: capture.path.clone(), table: None, cause });
+        discovery.diagnostics.problem(Problem::new(&capture.path, cause));
         false
     });
     Ok(captures)

@@ -35,6 +35,10 @@ fn files_of(folder: &Folder) -> impl Iterator<Item = (Role, FileRef)> {
     folder.files.iter().filter_map(|file| Some((Role::of_name(file.name())?, file.clone())))
 }
 
+fn is_msprof_export(file: &FileRef) -> bool {
+    ["msprof", "op_summary"].iter().any(|start| file.name().starts_with(start))
+}
+
 fn is_capture(folder: &Folder) -> bool {
     folder.folder(OUTPUT).is_some() || folder.files.iter().any(|file| Role::of_name(file.name()) == Some(Role::Info))
 }
@@ -64,9 +68,8 @@ fn search(folder: &Folder, found: &mut Vec<Capture>) {
     } else if is_msprof {
         return found.extend(msprof(folder, own));
     } else if own.iter().any(|(role, _)| role.is_rank_data()) {
-        let is_export =
-            |(_, file): &(Role, FileRef)| file.name().starts_with("msprof") || file.name().starts_with("op_summary");
-        found.extend(by_rank(folder, if own.iter().any(is_export) { Layout::Msprof } else { Layout::Loose }, own));
+        let layout = if own.iter().any(|(_, file)| is_msprof_export(file)) { Layout::Msprof } else { Layout::Loose };
+        found.extend(by_rank(folder, layout, own));
     }
     for child in &folder.folders {
         search(child, found);
@@ -132,7 +135,7 @@ fn single_file(file: &FileRef, discovery: &Discovery) -> Result<Option<Capture>>
     }
     let layout = match role {
         _ if role.is_cluster() => Layout::Cluster,
-        _ if file.name().starts_with("msprof") || file.name().starts_with("op_summary") => Layout::Msprof,
+        _ if is_msprof_export(file) => Layout::Msprof,
         _ => Layout::Loose,
     };
     Ok(Some(Capture::new(&file.to_string(), layout, files)))
