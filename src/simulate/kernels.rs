@@ -123,8 +123,9 @@ mod catalogue {
     const SWIGLU_GRAD: Operator = operator("SwiGluGrad", "SwiGluGrad", Vector, "aclnnSwiGluGrad", "npu::npu_swiglu_backward");
     const VECTOR_NORM: Operator = operator("aclnnLinalgVectorNorm_LpNormV2AiCore_LpNormV2", "LpNormV2", Vector, "aclnnLinalgVectorNorm", "aten::linalg_vector_norm");
 
+    /// Of a model with a hidden size of 2048 and a vocabulary of 128000.
     pub const KERNELS: &[Kernel] = &[
-        kernel(Embedding,     GATHER,         "151936,2048;T;1",               "T,2048",        62.0),
+        kernel(Embedding,     GATHER,         "128000,2048;T;1",               "T,2048",        62.0),
         kernel(Attention,     RMS,            "T,1,2048;2048",                 "T,1,2048;T,1,1", 108.0),
         kernel(Attention,     MATMUL,         "T,2048;6144,2048",              "T,6144",        472.0),
         kernel(Attention,     ROTARY,         "T,1,16,128;T,1,1,128;T,1,1,128", "T,1,16,128",   131.0),
@@ -136,10 +137,10 @@ mod catalogue {
         kernel(Mlp,           SWIGLU,         "T,11264",                       "T,5632",        112.0),
         kernel(Mlp,           MATMUL,         "T,5632;2048,5632",              "T,2048",        428.0),
         kernel(Residual,      ADD,            "T,1,2048;T,1,2048",             "T,1,2048",      44.0),
-        kernel(Head,          MATMUL,         "T,2048;151936,2048",            "T,151936",      3600.0),
+        kernel(Head,          MATMUL,         "T,2048;128000,2048",            "T,128000",      3600.0),
         kernel(Loss,          SUM,            "T,1;1",                         "1",             21.0),
-        kernel(HeadGrad,      MATMUL,         "T,151936;151936,2048",          "T,2048",        3700.0),
-        kernel(HeadGrad,      MATMUL_GRAD,    "T,151936;T,2048",               "151936,2048",   3800.0),
+        kernel(HeadGrad,      MATMUL,         "T,128000;128000,2048",          "T,2048",        3700.0),
+        kernel(HeadGrad,      MATMUL_GRAD,    "T,128000;T,2048",               "128000,2048",   3800.0),
         kernel(MlpGrad,       MATMUL,         "T,2048;2048,5632",              "T,5632",        436.0),
         kernel(MlpGrad,       MATMUL_GRAD,    "T,2048;T,5632",                 "2048,5632",     463.0),
         kernel(MlpGrad,       SWIGLU_GRAD,    "T,5632;T,11264",                "T,11264",       197.0),
