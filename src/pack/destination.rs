@@ -126,7 +126,7 @@ impl Destination {
 
     fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
         let mut file = self.create(MANIFEST)?;
-        let text = serde_json::to_string_pretty(manifest)?;
+        let text = manifest.to_text()?;
         writeln!(file, "{text}").with_context(|| format!("cannot write {}", self.place(MANIFEST)))?;
         file.commit()
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::parquet_file::crc32;
 use crate::format::limits::check_document_size;
 use crate::problem::{Diagnostics, Problem};
 use crate::selection::{IdSet, Selection};
@@ -17,6 +19,9 @@ pub const MANIFEST: &str = "ascq-manifest.json";
 /// The folder that keeps the expert files as they were, since their tables depend on flags.
 pub const EXPERT_INPUT: &str = "expert-input";
 pub const FORMAT_VERSION: u64 = 1;
+const CHECKSUM_KEY: &str = "crc32";
+/// No row depends on where the source lies, and people may edit that after moving it.
+const UNCHECKED_KEYS: [&str; 3] = [CHECKSUM_KEY, "source", "sources"];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Manifest {
@@ -31,6 +36,9 @@ pub struct Manifest {
     pub steps: Option<String>,
     /// The folder, below the pack, with the copies of the expert files.
     pub expert_input: Option<String>,
+    /// The CRC-32 of each of those copies, by its path below the pack.
+    #[serde(default)]
+    pub expert_input_crc32: BTreeMap<String, u32>,
     #[serde(flatten)]
     pub messages: Messages,
     pub domains: BTreeMap<String, Messages>,
@@ -129,10 +137,33 @@ impl Manifest {
                 Err(_) => serde_json::from_slice::<Version>(&bytes).map_or(0, |found| found.format_version),
             };
             ensure!(version <= FORMAT_VERSION, Newer(version));
-            parsed.context("the manifest is damaged; run ascq pack again")
+            let checked = || {
+                let (manifest, document) = (parsed?, serde_json::from_slice::<Value>(&bytes)?);
+                let stated = document.get(CHECKSUM_KEY).cloned();
+                let is_whole = stated.is_none_or(|stated| stated == checksum(document));
+                ensure!(is_whole, "it fails its checksum, so it was edited or is corrupt");
+                Ok(manifest)
+            };
+            checked().context("the manifest is damaged; run ascq pack again")
         };
         read().with_context(|| file.to_string())
     }
+
+    /// The file's text, with its checksum.
+    pub fn to_text(&self) -> Result<String> {
+        let mut document = serde_json::to_value(self)?;
+        document[CHECKSUM_KEY] = checksum(document.clone()).into();
+        Ok(serde_json::to_string_pretty(&document)?)
+    }
+}
+
+/// Covers keys that this version does not know, and holds whatever the file's encoding, spacing and order of keys.
+fn checksum(mut document: Value) -> u32 {
+    if let Some(members) = document.as_object_mut() {
+        members.retain(|key, _| !UNCHECKED_KEYS.contains(&key.as_str()));
+    }
+    document.sort_all_objects();
+    crc32(document.to_string().as_bytes())
 }
 
 #[derive(Debug)]
@@ -178,4 +209,16 @@ pub fn may_hold(span: Option<(i64, i64)>, wanted: &Option<IdSet>) -> bool {
         wanted.ranges().iter().any(|&(first, last)| first <= high && low <= last)
     };
     span.zip(wanted.as_ref()).is_none_or(overlaps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Packs outlive versions of ascq, so the figure must never change.
+    #[test]
+    fn the_checksum_is_that_of_the_compact_text_with_sorted_keys() {
+        let document = serde_json::json!({"z": [{"b": null, "a": "卡\n"}], "source": "/x", "crc32": 1, "later": 2});
+        assert_eq!(checksum(document), crc32(r#"{"later":2,"z":[{"a":"卡\n","b":null}]}"#.as_bytes()));
+    }
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use datafusion::arrow::datatypes::SchemaRef;
+use flate2::CrcReader;
 
 use super::destination::is_table_file;
 use super::manifest::{FileEntry, MANIFEST, Manifest, TableEntry, may_hold};
@@ -14,7 +15,7 @@ use crate::expert::{self, ExpertOptions};
 use crate::problem::{Diagnostics, NotFound, Problem};
 use crate::selection::Selection;
 use crate::source::{Discovery, Part, Source};
-use crate::store::{FileRef, Folder};
+use crate::store::{FileRef, Folder, Input};
 use crate::table::{Domain, RAW_PREFIX, Table};
 
 /// A file with more rows is read as several parts, so that one huge rank keeps every core busy.
@@ -34,11 +35,7 @@ impl Pack {
         let (input, listing) = (&discovery.input, discovery.listing()?);
         let is_manifest = listing.single_file && listing.root.file(MANIFEST).is_some();
         let around = is_manifest.then(|| input.list(&listing.root.path, &discovery.diagnostics)).transpose()?;
-        let mut root = &around.as_ref().unwrap_or(listing).root;
-        // An archive of a pack holds the pack's own folder.
-        while let ([], [only]) = (&root.files[..], &root.folders[..]) {
-            root = only;
-        }
+        let root = around_all_input(&around.as_ref().unwrap_or(listing).root);
         let Some(file) = root.file(MANIFEST) else {
             let mut below = listing.root.folders.iter().flat_map(|folder| &folder.files);
             let holds_only_tables = below.clone().all(|file| is_table_file(file.name())) && below.next().is_some();
@@ -64,13 +61,30 @@ impl Pack {
     pub fn source(self: &Arc<Self>, domain: Domain, discovery: &Discovery) -> Result<Arc<dyn Source>> {
         if domain == Domain::Expert && discovery.options.expert != ExpertOptions::default() {
             let copies = self.manifest.expert_input.as_ref().map(|folder| format!("{}/{folder}", self.root));
-            return expert::discover(&discovery.at(copies.unwrap_or_else(|| self.root.clone())));
+            let discovery = discovery.at(copies.unwrap_or_else(|| self.root.clone()));
+            if expert::searches_the_location(&discovery) {
+                self.check_expert_copies(&discovery.input)?;
+            }
+            return expert::discover(&discovery);
         }
         let Some(messages) = self.manifest.domains.get(domain.name()) else {
             bail!(NotFound(format!("the pack {} holds no {} data", discovery.location, domain.name())));
         };
         messages.repeat(&self.diagnostics, &discovery.options.selection());
         Ok(self.clone())
+    }
+
+    /// A changed digit would still parse, and a lost load would be taken for an even one.
+    fn check_expert_copies(&self, input: &Input) -> Result<()> {
+        for (path, &expected) in &self.manifest.expert_input_crc32 {
+            let place = format!("{}/{path}", self.root);
+            let damage = |cause| format!("{place}: {cause}; run ascq pack again to mend it");
+            let file = input.locate(&place).with_context(|| damage("it is missing"))?;
+            let mut content = CrcReader::new(input.open(&file)?);
+            std::io::copy(&mut content, &mut std::io::sink())?;
+            ensure!(content.crc().sum() == expected, damage("it was edited or is corrupt"));
+        }
+        Ok(())
     }
 
     fn parts_of(&self, name: &str, table: &TableEntry, selection: &Selection) -> Result<Vec<Part>> {
@@ -97,6 +111,22 @@ impl Pack {
             }
         }
         Ok(parts)
+    }
+}
+
+/// The innermost folder that holds all that could be input. An archive of a pack holds the pack's own folder, and often a stray file.
+fn around_all_input(folder: &Folder) -> &Folder {
+    const EXTENSIONS: [&str; 7] = ["csv", "json", "db", "pt", "pth", "npy", "gz"];
+    let may_be_input = |file: &FileRef| {
+        file.name()
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known)))
+    };
+    let has_input = |folder: &Folder| folder.files.iter().any(may_be_input);
+    let mut children = folder.folders.iter().filter(|child| child.walk().any(has_input));
+    match (children.next(), children.next()) {
+        (Some(only), None) if !has_input(folder) => around_all_input(only),
+        _ => folder,
     }
 }
 

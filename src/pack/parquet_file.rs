@@ -30,7 +30,7 @@ const TAIL_BYTES: u64 = 8;
 /// Fetching this much that is not needed costs less than another request.
 const BUCKET_GAP_BYTES: u64 = 1 << 20;
 
-fn crc32(bytes: &[u8]) -> u32 {
+pub fn crc32(bytes: &[u8]) -> u32 {
     let mut crc = flate2::Crc::new();
     crc.update(bytes);
     crc.sum()
@@ -106,7 +106,11 @@ pub struct Footer {
 impl Footer {
     /// The footer of the very file that `entry` describes.
     pub fn read(input: &Input, file: &FileRef, entry: &FileEntry) -> Result<Self> {
-        ensure!(file.size == entry.size, "it has {} bytes, and the manifest says {}", file.size, entry.size);
+        let (size, listed) = (file.size, entry.size);
+        ensure!(
+            size == listed,
+            "it has {size} bytes, and the manifest says {listed}: it is cut, or another tool rewrote it"
+        );
         let bytes = input.range(file, file.size.saturating_sub(entry.footer_size)..file.size)?;
         ensure!(crc32(&bytes) == entry.footer_crc32, "its footer is corrupt");
         Self::decode(&bytes)

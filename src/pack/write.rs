@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use flate2::CrcReader;
 use futures::{StreamExt, TryStreamExt};
 use tokio::task::{block_in_place, spawn_blocking};
 
@@ -83,9 +84,9 @@ pub async fn write(session: &Session, settings: &Settings) -> Result<Summary> {
     summary.tables = manifest.tables.values().filter(|table| table.error.is_none()).count();
     manifest.complete = true;
     block_in_place(|| {
-        let copies = copy_expert_files(&discovery, &destination, &expert_files, &mut manifest)?;
+        copy_expert_files(&discovery, &destination, &expert_files, &mut manifest)?;
         let tables = manifest.tables.values().flat_map(|table| &table.files).map(|file| &file.path);
-        destination.finish(&manifest, &tables.chain(&copies).collect())
+        destination.finish(&manifest, &tables.chain(manifest.expert_input_crc32.keys()).collect())
     })?;
 
     let of_tables = manifest.tables.values().map(|table| &table.messages);
@@ -192,21 +193,21 @@ impl Plan {
     }
 }
 
-/// Gives the copies' paths below the pack.
 fn copy_expert_files(
     discovery: &Discovery,
     destination: &Destination,
     files: &[FileRef],
     manifest: &mut Manifest,
-) -> Result<Vec<String>> {
+) -> Result<()> {
     let (folder, root) = (format!("{EXPERT_INPUT}/{}", fingerprint(&files)?), &discovery.listing()?.root.path);
     let copy = |file: &FileRef| {
         let path = format!("{folder}/{}", sources::path_below(root, file));
         let mut copy = destination.create(&path)?;
-        std::io::copy(&mut discovery.input.open(file)?, &mut copy).with_context(|| format!("cannot copy {file}"))?;
-        copy.commit().map(|()| path)
+        let mut content = CrcReader::new(discovery.input.open(file)?);
+        std::io::copy(&mut content, &mut copy).with_context(|| format!("cannot copy {file}"))?;
+        copy.commit().map(|()| (path, content.crc().sum()))
     };
-    let paths = files.iter().map(copy).collect::<Result<Vec<_>>>()?;
-    manifest.expert_input = (!paths.is_empty()).then_some(folder);
-    Ok(paths)
+    manifest.expert_input_crc32 = files.iter().map(copy).collect::<Result<_>>()?;
+    manifest.expert_input = (!files.is_empty()).then_some(folder);
+    Ok(())
 }

@@ -217,10 +217,41 @@ fn a_damaged_pack_is_named_and_packing_again_mends_it() {
 }
 
 #[test]
+fn a_manifest_may_be_saved_again_but_not_changed() {
+    let scratch = Scratch::new();
+    let pack = packed(DATA, &scratch);
+    edit_manifest(&pack, |manifest| {
+        manifest["source"] = json!("/moved");
+        manifest.sort_all_objects();
+    });
+    assert_eq!(rows(RANKS, &pack).len(), 4);
+    for (key, value) in [("/files/0/rows", json!(0)), ("/files/0/ranks/1", json!(1)), ("/files", json!([]))] {
+        edit_manifest(&pack, |manifest| *manifest["tables"]["kernels"].pointer_mut(key).unwrap() = value);
+        ascq(&["sql", RANKS, &pack, "--ranks", "2"]).exits(2).says("ascq-manifest.json").says("fails its checksum");
+        assert_eq!(rows(RANKS, &packed(DATA, &scratch)).len(), 4);
+    }
+}
+
+#[test]
+fn a_changed_or_lost_copy_of_an_expert_file_gives_no_answer() {
+    let scratch = Scratch::new();
+    let pack = packed("testdata/experts", &scratch);
+    let load = files_under(&pack).into_iter().find(|file| file.ends_with("load.json")).unwrap();
+    let tokens = || ascq(&["sql", "SELECT sum(tokens) FROM expert_load", &pack, "--gpus-per-node", "2"]);
+    fs::write(&load, fs::read_to_string(&load).unwrap().replace('7', "6")).unwrap();
+    tokens().exits(2).says("load.json: it was edited or is corrupt");
+    fs::remove_file(&load).unwrap();
+    tokens().exits(2).says("load.json: it is missing");
+    packed("testdata/experts", &scratch);
+    tokens().exits(0);
+}
+
+#[test]
 fn additions_are_tolerated_and_a_newer_format_is_refused() {
     let scratch = Scratch::new();
     let pack = packed(DATA, &scratch);
     edit_manifest(&pack, |manifest| {
+        manifest.as_object_mut().unwrap().remove("crc32");
         manifest["a_later_key"] = json!(true);
         manifest["tables"]["a_later_table"] = manifest["tables"]["ranks"].clone();
         // A file with other columns than the table has now: some more, some fewer.
