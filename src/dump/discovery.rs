@@ -40,8 +40,9 @@ struct Found<'a> {
 /// Finds this domain's input. With none, the error holds a [`NotFound`] that says what was looked for.
 pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
     let listing = discovery.listing()?;
-    let is_yaml =
-        |file: &&FileRef| listing.single_file && [".yaml", ".yml"].iter().any(|end| file.name().ends_with(end));
+    let is_yaml = |file: &&FileRef| {
+        listing.single_file && [".yaml", ".yml"].iter().any(|end| file.name().to_lowercase().ends_with(end))
+    };
     if let Some(file) = listing.root.files.iter().find(is_yaml) {
         let part = Part { format: "layer mapping".into(), files: vec![file.clone()], ..Part::default() };
         return Ok(Arc::new(Dumps { layer_mapping: vec![part], ..Dumps::default() }));

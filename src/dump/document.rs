@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 use std::io::Read;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use foldhash::HashSet;
 use memchr::memmem;
+use regex::bytes::Regex;
 
 use super::name::NodeName;
 use super::record::Record;
@@ -23,6 +25,10 @@ const PIECE_BYTES: usize = 128 << 10;
 const END_OF_RECORD: &[u8] = b"\n  },\n";
 /// With no end of a record in this many bytes, the file is indented in another way.
 const LONGEST_PIECE: usize = 8 * PIECE_BYTES;
+
+/// What `jq` and JavaScript, whose JSON has neither, write for a NaN or an infinity.
+static REPLACED_NONFINITE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""M(ax|in)": *(null|-?1\.797693134862315)"#).expect("the pattern is valid"));
 
 /// Whose records to parse. Skipping the others takes half the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,8 +65,16 @@ pub fn load(reading: &Reading, file: &FileRef) -> Result<Bytes> {
 pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) -> Result<()>) -> Result<Header> {
     let file = reading.file()?;
     limits::check_document_size(file.size)?;
-    let mut walk =
-        Walk { records, visit, header: Header::default(), visited: 0, has_data: false, names_if_rewritten: Vec::new() };
+    let mut walk = Walk {
+        records,
+        visit,
+        header: Header::default(),
+        visited: 0,
+        has_data: false,
+        names_if_rewritten: Vec::new(),
+        is_reindented: false,
+        first_blank: None,
+    };
     if let Err(error) = walk.in_pieces(reading.input.open(file)?) {
         if Fatal::within(&error) {
             return Err(error);
@@ -69,7 +83,7 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         walk.header.nodes = 0;
         walk.document(&load(reading, file)?)?;
     }
-    let Walk { header, has_data, names_if_rewritten, .. } = walk;
+    let Walk { header, has_data, names_if_rewritten, first_blank, .. } = walk;
     ensure!(has_data, "it has no \"data\": the job was killed before writing any, or this is no msprobe dump");
     ensure!(
         header.task.is_none() || could_be_execution_order(&names_if_rewritten),
@@ -79,6 +93,12 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         header.nodes > 0 || header.task.as_deref() == Some("structure"),
         "it holds no records: the job was killed before writing any, or the dump's scope matched nothing"
     );
+    if let Some(node) = first_blank {
+        reading.diagnostics.note(format!(
+            "{file} was saved again and has null statistics, first in {node}. jq and JavaScript write a NaN as null, \
+             so one may be hidden; use the file as msprobe wrote it"
+        ));
+    }
     Ok(header)
 }
 
@@ -91,6 +111,10 @@ struct Walk<F> {
     has_data: bool,
     /// msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
     names_if_rewritten: Vec<String>,
+    /// msprobe indents by one space.
+    is_reindented: bool,
+    /// The first node in which another writer may have turned a NaN into `null`.
+    first_blank: Option<String>,
 }
 
 impl<F: FnMut(Node) -> Result<()>> Walk<F> {
@@ -120,8 +144,12 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
     /// Returns whether `data` was its last key.
     fn document(&mut self, bytes: &[u8]) -> Result<bool> {
         let holds = |word: &str| memmem::find(bytes, word.as_bytes()).is_some();
+        if self.header.nodes == 0 {
+            self.is_reindented = !bytes.starts_with(b"{\n \"") && !bytes.starts_with(b"{\r\n \"");
+        }
+        let is_suspect = self.is_reindented && REPLACED_NONFINITE.is_match(bytes) && !holds("NaN");
         let is_all_finite = self.records == Records::Nonfinite && !["NaN", "Inf", "nan", "inf"].into_iter().any(holds);
-        let records = if is_all_finite { Records::None } else { self.records };
+        let records = if is_all_finite && !is_suspect { Records::None } else { self.records };
         let mut ends_in_data = false;
         json::parse(bytes, |json| {
             json.object(|json, key| {
@@ -131,7 +159,7 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
                     "level" => &mut self.header.level,
                     "framework" => &mut self.header.framework,
                     "dump_data_dir" => &mut self.header.dump_data_dir,
-                    "data" => return self.nodes(json, records),
+                    "data" => return self.nodes(json, records, is_suspect),
                     _ => return json.skip(),
                 };
                 *field = json.scalar()?.map(Cow::into_owned);
@@ -141,7 +169,7 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
         Ok(ends_in_data)
     }
 
-    fn nodes(&mut self, json: &mut json::Json, records: Records) -> Result<()> {
+    fn nodes(&mut self, json: &mut json::Json, records: Records, is_suspect: bool) -> Result<()> {
         self.has_data = true;
         let mut record = Record::default();
         json.object(|json, full| {
@@ -152,8 +180,11 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
             }
             let name = NodeName::parse(full);
             let wanted = records != Records::None && (records != Records::Communication || name.is_communication());
-            let outcome = if wanted { record.read(json, &name) } else { json.skip() };
+            let outcome = if wanted || is_suspect { record.read(json, &name) } else { json.skip() };
             outcome.with_context(|| format!("node {full}"))?;
+            if is_suspect && self.first_blank.is_none() && record.has_blank_float() {
+                self.first_blank = Some(full.to_owned());
+            }
             (self.visit)(Node { position, name, record: wanted.then_some(&record) })?;
             self.visited += 1;
             if self.header.task.is_none() {

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::name::{Kind, NodeName};
 use crate::format::json::{Json, Peek};
+use crate::format::number;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Side {
@@ -76,6 +77,19 @@ impl Leaf<'_> {
 
     pub fn integer(&self) -> Option<i64> {
         self.value.as_deref()?.parse().ok()
+    }
+
+    /// Undoes what other JSON writers do to numbers: an `int` gains a point, and `jq` clamps an infinity to the largest double.
+    fn restore_numbers(&mut self) {
+        if self.kind.as_deref() == Some("int") && self.integer().is_none() {
+            let whole = self.value.as_deref().and_then(|value| number::integer(value.as_bytes()));
+            self.value = whole.map(|whole| whole.to_string().into()).or(self.value.take());
+        }
+        for figure in self.statistics.iter_mut().flatten().filter(|figure| figure.abs() == f64::MAX) {
+            if self.dtype.as_deref().is_some_and(|dtype| !dtype.ends_with("64")) {
+                *figure *= f64::INFINITY;
+            }
+        }
     }
 
     /// A tensor's statistics, or a number four times.
@@ -156,6 +170,15 @@ impl<'a> Record<'a> {
             () if self.has_opaque_input || self.leaves.iter().any(lacks_figures) => "some",
             () => "all",
         }
+    }
+
+    /// Whether a floating-point tensor has elements but lacks its Max or Min, as msprobe writes only on the meta device.
+    pub fn has_blank_float(&self) -> bool {
+        self.leaves.iter().any(|leaf| {
+            leaf.statistics[..2].contains(&None)
+                && self.numbers(leaf).is_some_and(|shape| !shape.contains(&0))
+                && leaf.dtype.as_deref().is_some_and(|dtype| dtype.contains("float") || dtype.contains("Float"))
+        })
     }
 
     pub fn read(&mut self, json: &mut Json<'a>, name: &NodeName) -> Result<()> {
@@ -261,6 +284,7 @@ impl<'a> Record<'a> {
         })?;
         if leaf.kind.is_some() {
             self.leaves.truncate(first_child);
+            leaf.restore_numbers();
             self.push(leaf);
         } else if entry.op.is_some() && place.side.is_input() {
             self.batch.push(BatchEntry { group_id: leaf.group_id, ..entry });

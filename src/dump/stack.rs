@@ -49,7 +49,7 @@ pub struct Stacks<'a> {
 impl<'a> Stacks<'a> {
     /// Reads both forms: `{node: [frames]}`, and `{number: [[nodes], [frames]]}`.
     pub fn read(json: &mut Json<'a>) -> Result<Self> {
-        let mut stacks = Stacks::default();
+        let mut found = Vec::new();
         json.object(|json, key| {
             let mut stack = Stack::default();
             let mut lists = 0;
@@ -69,10 +69,16 @@ impl<'a> Stacks<'a> {
                 })
             })?;
             let keyed_by_node = (lists == 0).then(|| Cow::Owned(key.to_owned()));
-            stacks.index.extend(stack.nodes.iter().cloned().chain(keyed_by_node).map(|node| (node, stacks.all.len())));
-            stacks.all.push(stack);
+            found.push((key.parse::<u64>().ok(), keyed_by_node, stack));
             Ok(())
         })?;
+        // The numbers give the order of first calls, also in a file that was saved with its keys sorted as text.
+        found.sort_by_key(|(number, ..)| *number);
+        let mut stacks = Stacks::default();
+        for (_, keyed_by_node, stack) in found {
+            stacks.index.extend(stack.nodes.iter().cloned().chain(keyed_by_node).map(|node| (node, stacks.all.len())));
+            stacks.all.push(stack);
+        }
         Ok(stacks)
     }
 

@@ -23,16 +23,17 @@ pub static LAYER_MAPPING: Table = Table {
 fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let file = reading.file()?;
     let mut entries = || {
-        ensure!(file.size <= MAX_BYTES, "its {} bytes are over the limit of {MAX_BYTES}", file.size);
+        ensure!(file.size <= MAX_BYTES, "its {} bytes are over the limit of {} MiB", file.size, MAX_BYTES >> 20);
         each_entry(std::str::from_utf8(&document::load(reading, file)?)?, |[class, from, to]| {
             rows.push(row![class, from, to])
         })
     };
-    entries().map_err(|error| Fatal(format!("layer mapping {file}: {error:#}")).into())
+    entries().map_err(|error| Fatal(format!("{error:#}")).into())
 }
 
 /// Works on events and expands no alias, so a small file cannot grow into a large tree.
 fn each_entry(text: &str, mut visit: impl FnMut([&str; 3]) -> Result<()>) -> Result<()> {
+    ensure!(!text.trim().is_empty(), "the file is empty");
     let mut parser = Parser::new_from_str(text);
     let (mut depth, mut path) = (0, Vec::<String>::new());
     loop {

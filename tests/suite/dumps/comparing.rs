@@ -120,6 +120,10 @@ fn a_layer_mapping_pairs_renamed_modules_and_their_apis() {
 
     dump.write("names.yaml", "Block:\n  - mlp\n");
     against(&baseline, &dump, "dump-compare", &["--layer-mapping", &mapping]).exits(2).says("names.yaml: line 2");
+    for (content, cause) in [(String::new(), "the file is empty"), ("#".repeat((1 << 20) + 1), "limit of 1 MiB")] {
+        dump.write("names.yaml", content);
+        against(&baseline, &dump, "dump-compare", &["--layer-mapping", &mapping]).exits(2).says(cause);
+    }
 }
 
 #[test]
@@ -131,9 +135,9 @@ fn under_a_mapping_a_stages_layers_pair_whatever_their_first_number_is() {
         Dump::of([vec![layer(0), layer(1), op(&format!("Module.{name}.ParallelTransformer.forward.0"), 1.0, 3.0)]])
     };
     let dump = stage("encoder", 8);
-    dump.write("names.yml", "TopLayer: {encoder: decoder}");
+    dump.write("names.YML", "TopLayer: {encoder: decoder}");
     let compared =
-        against(&stage("decoder", 0), &dump, "dump-compare", &["--layer-mapping", &dump.path("names.yml")]).exits(0);
+        against(&stage("decoder", 0), &dump, "dump-compare", &["--layer-mapping", &dump.path("names.YML")]).exits(0);
     assert_eq!(lines(&compared, "status"), ["equal"; 3]);
 }
 

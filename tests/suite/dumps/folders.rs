@@ -78,6 +78,42 @@ fn resaved_and_older_files_read_like_clean_ones() {
 }
 
 #[test]
+fn sorted_stacks_and_whole_numbers_with_a_point_change_no_call() {
+    let dump = Dump::empty();
+    let call = |peer: &str| {
+        let arguments = format!(r#"[{}, {{"type": "int", "value": {peer}}}]"#, t(1.0));
+        format!(r#"{{"output": [], "input_args": {arguments}}}"#)
+    };
+    let data = format!(r#""Distributed.isend.0.forward": {}, "Torch.exp.0.forward": {{}}"#, call("3.0"));
+    dump.write("rank0/dump.json", format!(r#"{{"task": "statistics", "data": {{{data}}}}}"#));
+    let stacks = json!({"10": [["Distributed.isend.0.forward"], ["b"]], "9": [["Torch.exp.0.forward"], ["a"]]});
+    dump.write("rank0/stack.json", stacks.to_string());
+    assert_eq!(lines(&dump.sql("SELECT * FROM dump_calls", &[]).exits(0), "peer not_before"), ["3 1"]);
+}
+
+#[test]
+fn what_jq_does_to_a_nan_or_an_infinity_is_undone_or_said() {
+    let dump = Dump::empty();
+    let files = [
+        ("{\n  ", "float32", "2", "1.7976931348623157e+308"),
+        ("{\n  ", "float64", "2", "1.7976931348623157e+308"),
+        ("{\n  ", "float32", "2", "null"),
+        ("{\n  ", "float32", "0", "null"),
+        // As msprobe writes a tensor on the meta device.
+        ("{\n ", "float32", "2", "null"),
+    ];
+    for (rank, (start, dtype, length, max)) in files.into_iter().enumerate() {
+        let tensor =
+            format!(r#""type": "torch.Tensor", "dtype": "torch.{dtype}", "shape": [{length}], "Max": {max}, "Min": 0"#);
+        let data = format!(r#""Torch.exp.0.forward": {{"output": [{{{tensor}}}]}}"#);
+        dump.write(&format!("rank{rank}/dump.json"), format!(r#"{start}"task": "statistics", "data": {{{data}}}}}"#));
+    }
+    let outcome = dump.sql("SELECT * FROM dump_nonfinite", &[]).exits(0).says("rank2/dump.json was saved again");
+    assert_eq!(lines(&outcome, "rank nonfinite"), ["0 inf"]);
+    assert_eq!(outcome.stderr.lines().count(), 1, "{}", outcome.stderr);
+}
+
+#[test]
 fn a_long_file_is_read_once_through_whatever_its_end_holds() {
     let dump = Dump::empty();
     let record = |index: usize| {
