@@ -82,7 +82,7 @@ impl Database {
     /// Calls `each` with every row of `table`; an absent table has none.
     ///
     /// In `columns`, `a|b` takes whichever name the table has, and a leading `?` gives NULL where it has neither.
-    /// `clause` follows the table's name, whose alias is `t`.
+    /// `clause` follows the table's name, whose alias is `t`. It must `CAST` what it compares with a number, which may be stored as text.
     pub fn scan(
         &self,
         table: &str,
@@ -278,6 +278,7 @@ impl Names {
     pub fn of<'a>(&'a self, row: &'a Row, column: usize) -> Result<Option<&'a str>> {
         Ok(match row.value(column)? {
             ValueRef::Integer(id) => self.get(Some(id)),
+            ValueRef::Real(_) => self.get(row.integer(column)?),
             ValueRef::Text(text) => {
                 number::integer(text).and_then(|id| self.get(Some(id))).or(std::str::from_utf8(text).ok())
             }

@@ -95,7 +95,7 @@ fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
     database.scan(
         "CANN_API",
         &["connectionId", "startNs"],
-        &format!("WHERE +type = {NODE_LEVEL} {condition}"),
+        &format!("WHERE CAST(type AS INTEGER) = {NODE_LEVEL} {condition}"),
         |row| {
             starts.extend(row.integer(0)?.zip(row.integer(1)?));
             Ok(())
@@ -181,7 +181,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
 }
 
 pub fn of_device(device: Option<i64>) -> String {
-    device.map(|device| format!("WHERE deviceId = {device}")).unwrap_or_default()
+    device.map(|device| format!("WHERE CAST(deviceId AS INTEGER) = {device}")).unwrap_or_default()
 }
 
 /// Communication calls with no step or traffic yet.

@@ -223,7 +223,7 @@ fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<Ha
 
 fn read_frequency(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let task = Task::new(reading)?;
-    let clause = format!("{} ORDER BY timestampNs", device::of_device(task.plan.device));
+    let clause = format!("{} ORDER BY CAST(timestampNs AS INTEGER)", device::of_device(task.plan.device));
     task.database(Role::MainDb)?.scan("AICORE_FREQ", &["?deviceId", "timestampNs", "freq"], &clause, |row| {
         rows.push(row![task.rank, row.integer(0)?, row.integer(1)?, row.double(2)?])
     })

@@ -113,3 +113,28 @@ fn json_may_have_a_mark_another_encoding_and_nan() {
     let row = json!([3, "18446744073709551001", 1_736_408_883_704_643_212_i64, 436.14]);
     data.sql("SELECT step, group_id, start_ns, duration_us FROM comm_ops").exits(0).gives(json!([row, row]));
 }
+
+#[test]
+fn a_database_may_hold_its_numbers_as_text_or_as_floats() {
+    let whole = Data::simulated("--tp 2 --dp 1 --pp 1 --layers 1 --micro-batches 1 --steps 2 --export db");
+    let sql = "SELECT rank, step, op_type, launch_ns FROM kernels UNION ALL SELECT rank, step, name, start_ns FROM comm_ops \
+               UNION ALL SELECT rank, step, api_name, start_ns FROM api_calls ORDER BY 1, 2, 3, 4";
+    let expected = whole.sql(sql).exits(0).cells();
+    for conversion in ["CAST(# AS TEXT)", "iif(typeof(#) = 'integer' AND abs(#) < 1e15, # * 1.0, #)"] {
+        let data = Data::copy_of(whole.text(), |_| true);
+        let database = rusqlite::Connection::open(data.file(1, "ascend_pytorch_profiler_1.db")).unwrap();
+        let texts = |sql: &str| -> Vec<String> {
+            database.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        };
+        for table in texts("SELECT name FROM sqlite_master WHERE type = 'table'") {
+            let convert = |column: &String| format!("{conversion} AS #").replace('#', &format!("\"{column}\""));
+            let columns: Vec<_> =
+                texts(&format!("SELECT name FROM pragma_table_info('{table}')")).iter().map(convert).collect();
+            let copy = format!("CREATE TABLE saved AS SELECT {} FROM {table}", columns.join(", "));
+            database
+                .execute_batch(&format!("{copy}; DROP TABLE {table}; ALTER TABLE saved RENAME TO {table}"))
+                .unwrap();
+        }
+        data.sql(sql).exits(0).gives(expected.clone());
+    }
+}
