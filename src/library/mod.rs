@@ -180,7 +180,7 @@ pub fn read_sql(file: &Path) -> Result<String> {
 pub(crate) fn read_sql_from(source: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "SQL may have {MAX_FILE_BYTES} bytes at most");
+    ensure!(bytes.len() as u64 <= MAX_FILE_BYTES, "SQL may have {} MiB at most", MAX_FILE_BYTES >> 20);
     let sql = String::from_utf8(text::decode(bytes.into())?.into())?;
     ensure!(!sql.contains('\0'), "it is not text, or is corrupt: it holds a zero byte");
     Ok(sql.replace("\r\n", "\n").replace('\r', "\n"))

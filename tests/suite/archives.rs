@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::os::unix::fs::FileExt;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -70,6 +71,7 @@ fn an_archive_reads_like_its_folder() {
     for (folder, sql) in cases {
         let mut members = members(folder);
         members.push((format!("__MACOSX/{}", members[members.len() - 1].0), b"litter".to_vec()));
+        members.extend(["README.txt", "logs/run.log"].map(|name| (name.to_owned(), b"stray".to_vec())));
         tar_gz(&scratch.at("job.tar.gz"), &members);
         members.iter_mut().for_each(|(name, _)| *name = name.replace('/', "\\"));
         zip(&scratch.at("job.ZIP"), &members, CompressionMethod::Deflated);
@@ -163,4 +165,36 @@ fn an_archive_that_would_unpack_beyond_the_limit_is_refused_at_once() {
     for archive in ["job.tar.gz", "job.zip"] {
         query(TOTALS, &scratch.at(archive), &scratch).exits(2).says(archive).says("more than 256.0 MiB, the limit");
     }
+}
+
+#[test]
+fn too_long_a_name_is_refused() {
+    let scratch = Scratch::new();
+    let named = |length: usize| vec![("a".repeat(length), Vec::new())];
+    zip(&scratch.at("job.zip"), &named(4097), CompressionMethod::Stored);
+    query(TOTALS, &scratch.at("job.zip"), &scratch).exits(2).says("over the limit of 4096 bytes");
+    for (length, limit) in [(4097, "over the limit of 4096 bytes"), (17 << 20, "over the limit of 16 MiB")] {
+        let mut tar = tar::Builder::new(File::create(scratch.at("job.tar")).unwrap());
+        tar.append_pax_extensions([("path", "a".repeat(length).as_bytes())]).unwrap();
+        let mut header = tar::Header::new_ustar();
+        header.set_size(0);
+        tar.append_data(&mut header, "short", &[][..]).unwrap();
+        tar.finish().unwrap();
+        query(TOTALS, &scratch.at("job.tar"), &scratch).exits(2).says(limit);
+    }
+}
+
+#[test]
+fn a_zip_of_too_many_members_is_refused_before_they_are_listed() {
+    let (scratch, count) = (Scratch::new(), 4_000_001u64);
+    let (start, end) = (4, 4 + 46 * count);
+    let numbers = |values: &[u64]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
+    let zip64_end =
+        [b"PK\x06\x06", &numbers(&[44])[..], &[45, 0, 45, 0], &numbers(&[0, count, count, end - start, start])];
+    let locator = [b"PK\x06\x07\0\0\0\0", &numbers(&[end])[..], &[1, 0, 0, 0]];
+    let plain_end = [&b"PK\x05\x06\0\0\0\0"[..], &[0xFF; 12], &[0, 0]];
+    let file = File::create(scratch.at("job.zip")).unwrap();
+    file.write_all_at(b"PK\x03\x04PK\x01\x02", 0).unwrap();
+    file.write_all_at(&[zip64_end.concat(), locator.concat(), plain_end.concat()].concat(), end).unwrap();
+    query(TOTALS, &scratch.at("job.zip"), &scratch).exits(2).says("more members than the limit of 4000000");
 }

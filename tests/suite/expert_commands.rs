@@ -158,3 +158,11 @@ fn mindie_counts_are_joined_to_the_deployment_of_their_phase() {
     fs::remove_file(files.0.path().join("decode_1.csv")).unwrap();
     files.sql(sql, &[]).exits(2).says("it covers 1 ranks with 2 slots, but there are 2 GPUs with 4 slots");
 }
+
+#[test]
+fn a_file_over_the_limit_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len((1 << 30) + 1).unwrap();
+    let placement = file.path().to_str().unwrap();
+    ascq(&["run", "expert-check", "--placement", placement]).exits(2).says("the file is over the limit of 1 GiB");
+}

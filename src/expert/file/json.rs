@@ -2,12 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::limits::{MAX_GPUS, MAX_LAYERS, MAX_SLOTS};
+use super::limits::{MAX_GPUS, MAX_LAYERS, MAX_SLOTS, check_elements};
 use super::tensor::{Nested, Tensor};
 use super::{COUNT_KEY, Content, LAYERS_KEY, MAP_KEY};
 use crate::format::json::{self, Json, Peek};
 
 pub(super) fn parse(text: &[u8]) -> Result<Content> {
+    // Counting first saves building a gigabyte of numbers just to refuse them.
+    check_elements(memchr::memchr_iter(b',', text).count() + 1)?;
     let mut content = Content::default();
     let (mut layers, mut layer_count) = (None, None);
     json::parse(text, |json| {

@@ -129,6 +129,10 @@ fn sizes_over_a_limit_are_refused_before_they_are_built() {
     assert_refused(placement(map_pt(&tensor(0, &[1, 16_385], &[0, 0]), &MAP)), "over the limit of 16384");
     assert_refused(placement(map_pt(b"]q\x09h\x09a", &MAP)), "nested more than 3 deep");
     assert_refused(placement("[".repeat(100_000)), "nested more than 3 deep");
+    assert_refused(placement(format!("[{}", ",".repeat(limits::MAX_ELEMENTS))), numbers);
+    assert_refused(placement(map_pt(&b"(".repeat(limits::MAX_PICKLE_OPCODES), &MAP)), "limit of 8388608");
+    let devices = vec![r#"{"device_expert": [0]}"#; 4097].join(",");
+    assert_refused(placement(format!(r#"{{"layer_list": [{{"device_list": [{devices}]}}]}}"#)), "limit of 4096");
     assert_refused(expand(std::io::repeat(0), 100), "expands beyond");
 
     let large = dict(&[(SLOT_COUNT_KEY, &tensor(0, &[512, 16_384], &[0, 0]))]);

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::HEAD_BYTES;
 use crate::format::limits::{MAX_COLUMNS, MAX_TITLE_LINES};
 use crate::format::number::Style;
 
@@ -86,6 +87,8 @@ impl Layout {
                 let found = required.iter().filter(|column| header.find(column).is_some()).count();
                 if found == required.len() && (found > 0 || header.is_plausible()) {
                     let body = start + length;
+                    let is_whole = (body as u64) < HEAD_BYTES || head[..body].ends_with(['\n', '\r']);
+                    ensure!(is_whole, "the header is longer than the limit of {} KiB", HEAD_BYTES >> 10);
                     let lines_above = line_starts(&head[..body]).count() as u64;
                     return Ok(Layout {
                         header,
@@ -103,10 +106,11 @@ impl Layout {
         }
         let is_missing = |column: &&Spellings| closest.as_ref().is_none_or(|(_, header)| header.find(column).is_none());
         let missing: Vec<_> = required.iter().filter(is_missing).map(|column| format!("'{}'", column[0])).collect();
+        let searched = format!("the first {MAX_TITLE_LINES} lines and {} KiB", HEAD_BYTES >> 10);
         match (&closest, missing.join(", ")) {
             (Some(_), missing) => bail!("the header has no column {missing}"),
-            (None, missing) if missing.is_empty() => bail!("no header in the first {MAX_TITLE_LINES} lines"),
-            (None, missing) => bail!("no header with the columns {missing} in the first {MAX_TITLE_LINES} lines"),
+            (None, missing) if missing.is_empty() => bail!("no header in {searched}"),
+            (None, missing) => bail!("no header with the columns {missing} in {searched}"),
         }
     }
 }

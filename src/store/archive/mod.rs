@@ -6,6 +6,7 @@
 mod opened;
 mod window;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
 use zip::ZipArchive;
+use zip::unstable::read::ZipIterable;
 
 use super::listing::{MAX_DEPTH, is_litter};
 use super::{FileRef, Folder, Listing, LocalFile};
@@ -27,6 +29,8 @@ pub use opened::Archives;
 pub use window::Window;
 
 const COPY_BYTES: usize = 256 << 10;
+/// What a tar may say about one member: its name and attributes, which the `tar` crate holds in memory whole.
+const MAX_TAR_HEADER_BYTES: u64 = 16 << 20;
 
 pub struct Archive {
     pub file: FileRef,
@@ -82,6 +86,8 @@ impl Archive {
     }
 
     fn index_zip(&mut self, content: Window) -> Result<ZipArchive<Window>> {
+        // The stated count comes first, since the index of so many members would take gigabytes.
+        check_members(ZipIterable::try_new(content.clone(), Default::default()).map_or(0, |stated| stated.len()))?;
         let mut zip = ZipArchive::new(content).map_err(|error| anyhow!("the archive is cut or corrupt ({error})"))?;
         let mut total = 0u64;
         for zip_index in 0..zip.len() {
@@ -104,9 +110,15 @@ impl Archive {
     /// One that is cut short keeps its whole members. A corrupt one is refused, since its checksum covers them all.
     fn unpack_tar(&mut self, content: impl Read) -> Result<()> {
         let most = max_unpacked_bytes(self.file.size) + 1;
-        let mut tar = tar::Archive::new(Watched { inner: content.take(most), has_ended: false });
-        let unpacked = self.unpack_entries(&mut tar);
+        let allowance = Cell::new(MAX_TAR_HEADER_BYTES);
+        let mut tar = tar::Archive::new(Watched { inner: content.take(most), has_ended: false, allowance: &allowance });
+        let unpacked = self.unpack_entries(&mut tar, &allowance);
         let mut rest = tar.into_inner();
+        ensure!(
+            allowance.replace(u64::MAX) > 0,
+            "a member's name and attributes are over the limit of {} MiB",
+            MAX_TAR_HEADER_BYTES >> 20
+        );
         // A whole archive has its end mark before the end of its bytes.
         let is_cut = rest.has_ended;
         let unpacked = unpacked.and_then(|()| Ok(io::copy(&mut rest, &mut io::sink())?));
@@ -123,9 +135,10 @@ impl Archive {
         }
     }
 
-    fn unpack_entries(&mut self, tar: &mut tar::Archive<impl Read>) -> Result<()> {
+    fn unpack_entries(&mut self, tar: &mut tar::Archive<impl Read>, allowance: &Cell<u64>) -> Result<()> {
         for (index, entry) in tar.entries()?.enumerate() {
             let mut entry = entry?;
+            allowance.set(entry.size().saturating_add(MAX_TAR_HEADER_BYTES));
             let Some(name) = self.admit(&entry.path_bytes(), index)? else { continue };
             let (kind, size) = (entry.header().entry_type(), entry.size());
             if kind.is_file() || kind.is_gnu_sparse() {
@@ -150,7 +163,7 @@ impl Archive {
 
     /// A member's path, unless it is of no use or climbs out of the archive.
     fn admit(&self, raw_name: &[u8], index: usize) -> Result<Option<String>> {
-        ensure!(index < MAX_ARCHIVE_MEMBERS, "it has more members than the limit of {MAX_ARCHIVE_MEMBERS}");
+        check_members(index + 1)?;
         ensure!(
             raw_name.len() <= MAX_MEMBER_NAME_BYTES,
             "a member's name is over the limit of {MAX_MEMBER_NAME_BYTES} bytes"
@@ -255,6 +268,11 @@ impl Archive {
     }
 }
 
+fn check_members(count: usize) -> Result<()> {
+    ensure!(count <= MAX_ARCHIVE_MEMBERS, "it has more members than the limit of {MAX_ARCHIVE_MEMBERS}");
+    Ok(())
+}
+
 /// A relative path with forward slashes, whichever system wrote the name; `None` if it holds `..`.
 fn clean_name(raw: &[u8]) -> Option<String> {
     let name = decode_unmarked(raw);
@@ -267,14 +285,17 @@ pub fn spool_failure(error: &io::Error) -> String {
 }
 
 /// Remembers whether its reader has run out, cleanly or in the middle of a compressed stream.
-struct Watched<R> {
+struct Watched<'a, R> {
     inner: R,
     has_ended: bool,
+    /// The bytes that may still be read before the next member must have begun.
+    allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Watched<R> {
+impl<R: Read> Read for Watched<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let result = self.inner.read(buffer);
+        let result = self.inner.by_ref().take(self.allowance.get()).read(buffer);
+        self.allowance.set(self.allowance.get() - result.as_ref().map_or(0, |&count| count as u64));
         self.has_ended |= match &result {
             Ok(count) => *count == 0 && !buffer.is_empty(),
             Err(error) => error.kind() == io::ErrorKind::UnexpectedEof,

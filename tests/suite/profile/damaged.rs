@@ -112,6 +112,8 @@ fn each_fault_and_limit_has_its_own_message() {
             format!("{KERNEL_HEADER}\n1,a,A,AI_CORE,1,1,,1\n1,a,A,AI_CORE,1,1,"),
             "line 3: the header has 8",
         ),
+        ("step_trace_time.csv", format!("{STEP_HEADER},{}\n", "a".repeat(40_000)), "longer than the limit of 32 KiB"),
+        ("step_trace_time.csv", format!("{}{STEP_HEADER}\n{row}\n", "title\n".repeat(51)), "in the first 50 lines"),
         ("communication.json", "{\"step\":".repeat(100_000), "nested deeper than the limit of 200"),
     ];
     let data = Data::new();
@@ -125,4 +127,18 @@ fn each_fault_and_limit_has_its_own_message() {
         assert!(outcome.stderr.lines().any(names_it), "no '{cause}' in {}", outcome.stderr);
     }
     outcome.says("rank 1048576 is outside the limit");
+}
+
+#[test]
+fn a_file_that_is_too_large_to_hold_is_refused() {
+    let data = Data::new();
+    let utf16: Vec<u8> = format!("\u{feff}{STEP_HEADER}\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, start, table) in
+        [("step_trace_time.csv", &utf16[..], "step_trace"), ("communication.json", b"{", "comm_ops")]
+    {
+        fs::File::options().write(true).open(data.output("r", 0, name, start)).unwrap().set_len(5 << 30).unwrap();
+        data.sql(&format!("SELECT * FROM {table}"))
+            .exits(3)
+            .says(&format!("{name}: its 5368709120 bytes are over the limit"));
+    }
 }
