@@ -70,9 +70,9 @@ impl Folder {
     }
 }
 
-/// Hidden files, and what macOS adds to archives.
+/// Hidden files, what macOS adds to archives, and Windows' thumbnails, which are named like a database.
 pub(super) fn is_litter(name: &str) -> bool {
-    name.starts_with('.') || name == "__MACOSX"
+    name.starts_with('.') || matches!(name, "__MACOSX" | "Thumbs.db")
 }
 
 /// Folders are listed directly, since `object_store` gives up on a whole folder at one odd name or symlink loop.

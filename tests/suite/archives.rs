@@ -71,7 +71,7 @@ fn an_archive_reads_like_its_folder() {
     for (folder, sql) in cases {
         let mut members = members(folder);
         members.push((format!("__MACOSX/{}", members[members.len() - 1].0), b"litter".to_vec()));
-        members.extend(["README.txt", "logs/run.log"].map(|name| (name.to_owned(), b"stray".to_vec())));
+        members.extend(["README.txt", "Thumbs.db", "logs/run.log"].map(|name| (name.to_owned(), b"stray".to_vec())));
         tar_gz(&scratch.at("job.tar.gz"), &members);
         members.iter_mut().for_each(|(name, _)| *name = name.replace('/', "\\"));
         zip(&scratch.at("job.ZIP"), &members, CompressionMethod::Deflated);
