@@ -15,7 +15,7 @@
 -- @notes _link_notes
 SELECT rank, peer, transport, round(bytes / 1e6, 3) AS mb, round(bytes / transit_us / 1e3, 3) AS gb_s,
   round(bytes / peer_us / 1e3, 3) AS peer_gb_s, round((transit_us - peer_us) / t.steps / 1e3, 3) AS excess_ms_per_step,
-  retries AS retransmissions, reason IS NOT NULL AS is_slow, reason
-FROM _step_time t CROSS JOIN _links
+  l.retries AS retransmissions, reason IS NOT NULL AS is_slow, reason
+FROM _capture t CROSS JOIN _links l
 WHERE $all OR reason IS NOT NULL
 ORDER BY is_slow DESC, excess_ms_per_step DESC, rank, end_key, transport

@@ -11,5 +11,5 @@ SELECT rank, nullif(step, -1) AS step, stage, round(step_us / 1e3, 3) AS step_ms
   round((computing_us - peer_computing_us) / 1e3, 3) AS computing_excess_ms,
   round((host_us - peer_host_us) / 1e3, 3) AS host_excess_ms,
   round((computing_us - peer_computing_us + host_us - peer_host_us) / step_us, 4) AS excess_share
-FROM _compared_steps
+FROM _referred_steps
 ORDER BY rank, step

@@ -15,6 +15,6 @@ SELECT s.rank, s.stage, count(*) AS steps, round(avg(s.span_us) / 1e3, 3) AS ste
   round(avg(s.free_us) / 1e3, 3) AS free_ms, round(avg(s.preparing_us) / 1e3, 3) AS preparing_ms,
   round(avg(c.computing_us - c.peer_computing_us) / 1e3, 3) AS computing_excess_ms,
   round(avg(c.host_us - c.peer_host_us) / 1e3, 3) AS host_excess_ms
-FROM _staged_steps s LEFT JOIN _compared_steps c ON c.rank = s.rank AND c.step = s.step
+FROM _staged_steps s LEFT JOIN _referred_steps c ON c.rank = s.rank AND c.step = s.step
 GROUP BY s.rank, s.stage
 ORDER BY s.rank

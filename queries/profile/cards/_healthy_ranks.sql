@@ -1,8 +1,9 @@
--- Each stage's ranks, those nearest to its reference first, and suspects last.
+-- Each stage's ranks, those nearest to its reference first, and suspects last. `steps` is how many its files cover.
 WITH distances AS (
-  SELECT c.rank, c.stage, s.rank IS NOT NULL AS is_suspect, count(*) AS steps,
+  SELECT c.rank, c.stage, s.rank IS NOT NULL AS is_suspect, max(n.steps) AS steps,
     round(avg(abs(host_us - peer_host_us) + abs(computing_us - peer_computing_us))) AS distance_us
   FROM _compared_steps c LEFT JOIN _suspects s ON s.rank = c.rank
+  JOIN (SELECT rank, count(*) AS steps FROM _referred_steps GROUP BY rank) n ON n.rank = c.rank
   GROUP BY c.rank, c.stage, s.rank
 )
 SELECT rank, stage, steps, is_suspect,

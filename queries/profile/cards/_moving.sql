@@ -4,11 +4,18 @@ WITH worst AS (
     row_number() OVER (PARTITION BY cause, step ORDER BY moving_us DESC, rank) AS place
   FROM _slow_steps
   WHERE NOT stays
+),
+shares AS (
+  SELECT *, sum(moving_us) OVER own / sum(moving_us) OVER (PARTITION BY cause) AS share, count(*) OVER own AS own_steps
+  FROM worst
+  WHERE place = 1
+  WINDOW own AS (PARTITION BY cause, rank)
 )
 SELECT cause, sum(moving_us) / t.steps AS lost_us, array_sort(array_agg(step)) AS steps, count(DISTINCT rank) AS slowest_ranks,
   first_value(rank ORDER BY excess_us DESC, step) AS rank, first_value(step ORDER BY excess_us DESC, step) AS step,
-  first_value(stage ORDER BY excess_us DESC, step) AS stage, max(excess_us) AS excess_us
-FROM _step_time t CROSS JOIN worst
-WHERE place = 1
+  first_value(stage ORDER BY excess_us DESC, step) AS stage, max(excess_us) AS excess_us,
+  -- Too few steps to blame it, but too many to clear it.
+  max(rank) FILTER (WHERE share >= 0.7 AND own_steps > 1) AS doubtful_rank
+FROM _step_time t CROSS JOIN shares
 GROUP BY cause, t.steps, min_cost_us
 HAVING sum(moving_us) / t.steps >= min_cost_us

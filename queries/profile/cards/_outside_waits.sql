@@ -25,6 +25,6 @@ calibrated AS (
     CASE WHEN crosses_hosts THEN 2 END)), 2.5) AS transfer_us
   FROM calls
 )
-SELECT match_id, step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
-FROM _step_time CROSS JOIN calibrated
+SELECT match_id, c.step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
+FROM _step_time CROSS JOIN calibrated c LEFT ANTI JOIN _shared_stalls s ON s.step = c.step
 WHERE shortest_us >= 1.3 * transfer_us + 100 AND shortest_us - transfer_us >= 0.01 * step_us

@@ -1,27 +1,9 @@
 -- The steps in which a rank is slower than its peers, and whether that stays with the rank or moves between ranks.
---
--- @param min_share DOUBLE = 0.03 Report what costs at least this share of the step.
-WITH excesses AS (
-  SELECT rank, step, stage, 'host_dispatch' AS cause, host_us AS own_us, peer_host_us AS peer_us, peer_host_us AS fixed_us,
-    peer_waiting_us - waiting_us AS waited_for_us, step_us
-  FROM _compared_steps
-  UNION ALL
-  -- Work that moves can only be spread, not removed.
-  SELECT rank, step, stage, 'compute', computing_us, peer_computing_us, mean_computing_us, peer_waiting_us - waiting_us, step_us
-  FROM _compared_steps
-),
-slow AS (
-  SELECT rank, step, stage, cause, own_us, peer_us, own_us - peer_us AS excess_us, own_us - fixed_us AS moving_us, waited_for_us,
-    -- A rank that loses the same in every step is at fault even beside larger stalls, unless slow steps are so common
-    -- that chance explains it.
-    t.steps >= 3 AND count(*) OVER own = t.steps
-      AND min(own_us - peer_us) OVER own >= 0.8 * max(own_us - peer_us) OVER own
-      AND count(*) OVER (PARTITION BY cause) <= t.rank_steps / 3.0 AS is_steady
-  FROM _step_time t CROSS JOIN excesses e
-  WHERE own_us - peer_us >= e.step_us * $min_share
-    -- Host time varies by a tenth between the healthy ranks of a host-bound job.
-    AND (cause = 'compute' OR own_us >= 1.1 * peer_us)
-  WINDOW own AS (PARTITION BY cause, rank)
+WITH slow AS (
+  SELECT e.rank, step, stage, e.cause, own_us, peer_us, own_us - peer_us AS excess_us, own_us - fixed_us AS moving_us, waited_for_us,
+    s.rank IS NOT NULL AS is_steady
+  FROM _excesses e LEFT JOIN _steady_ranks s ON s.rank = e.rank AND s.cause = e.cause
+  WHERE is_slow
 ),
 judged AS (
   SELECT * EXCLUDE (is_steady),

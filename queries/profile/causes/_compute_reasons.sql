@@ -27,7 +27,9 @@ clocked AS (
 ),
 classified AS (
   SELECT *,
-    CASE WHEN scope = 'stage' THEN 'stage_imbalance'
+    CASE WHEN scope = 'stage' THEN
+        -- One host can hold a whole stage.
+        CASE WHEN has_shapes AND slowdown > 1.1 AND slower_us >= 0.7 * excess_us THEN 'degraded_hardware' ELSE 'stage_imbalance' END
       -- The files must explain a good part of what the step trace shows.
       WHEN extra_us < 0.3 * excess_us THEN 'undetermined'
       ELSE classify_bottleneck(NULL, NULL, extra_us, 0, NULL, NULL, 0, {

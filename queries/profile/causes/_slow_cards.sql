@@ -8,5 +8,5 @@ WITH explained AS (
 shared AS (
   SELECT *, coalesce(own_reason, CASE WHEN first_reason = last_reason THEN first_reason END, 'undetermined') AS reason FROM explained
 )
-SELECT rank, stage, steps, cause, reason, cause || '/' || reason AS fix, excess_us, is_waited_for, peer, culprit, filler, detail
+SELECT rank, stage, steps, cause, reason, cause || '/' || reason AS fix, excess_us, other_us, is_waited_for, peer, culprit, filler, detail
 FROM shared

@@ -4,6 +4,8 @@
 WITH chosen AS (
   SELECT DISTINCT rank FROM _slow_links WHERE array_has_any(blamed, $fix)
 )
-SELECT t.rank, step, group_id, kind, excess_us, CASE WHEN $fix IS NULL THEN fix ELSE 'chosen' END AS fix
-FROM _slow_transfers t LEFT JOIN chosen ON chosen.rank = t.rank
+SELECT t.rank, t.step, group_id, kind, excess_us, CASE WHEN $fix IS NULL THEN fix ELSE 'chosen' END AS fix
+FROM _slow_transfers t
+LEFT ANTI JOIN _shared_stalls s ON s.step = t.step
+LEFT JOIN chosen ON chosen.rank = t.rank
 WHERE $fix IS NULL OR chosen.rank IS NOT NULL

@@ -1,13 +1,15 @@
--- What a fixed card saves before each call: its own work there above the mean of its stage's healthy ranks.
+-- What a fixed card saves before each call: its own work there above the mean of its stage's healthy ranks,
+-- but for those whose host stalled in that step.
 -- With no healthy rank in the stage, its excess is spread over its work.
 WITH healthy AS (
   SELECT h.rank FROM _healthy_ranks h LEFT ANTI JOIN _card_fixes f ON f.rank = h.rank
   WHERE NOT h.is_suspect AND h.place <= 16 AND h.stage IN (SELECT stage FROM _card_fixes)
 ),
 usual AS (
-  SELECT stage, step, ordinal, avg(work_us) AS work_us
+  SELECT w.stage, w.step, w.ordinal, avg(work_us) AS work_us
   FROM healthy h JOIN _own_work w ON w.rank = h.rank
-  GROUP BY stage, step, ordinal
+  LEFT ANTI JOIN (SELECT rank, step FROM _slow_steps WHERE cause = 'host_dispatch') s ON s.rank = w.rank AND s.step = w.step
+  GROUP BY w.stage, w.step, w.ordinal
 ),
 shares AS (
   SELECT f.rank, f.fix, c.step,

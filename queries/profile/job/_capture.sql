@@ -4,7 +4,8 @@ WITH listed AS (
   FROM _ranks
 ),
 stepped AS (
-  SELECT count(DISTINCT rank) AS ranks, count(DISTINCT step) AS steps, sum(communication_us) AS communication_us FROM _steps
+  SELECT count(DISTINCT rank) AS ranks, count(DISTINCT step) AS steps, count(*) AS rank_steps, sum(communication_us) AS communication_us
+  FROM _steps
 ),
 grouped AS (
   SELECT max(size) AS largest_group, max(highest_rank) AS highest_member FROM _groups
@@ -19,11 +20,11 @@ job AS (
   SELECT *, greatest(world_size, highest_rank + 1, largest_group, highest_member + 1) AS job_ranks
   FROM listed CROSS JOIN stepped CROSS JOIN grouped CROSS JOIN called
 )
-SELECT ranks, steps, job_ranks, has_pipeline, has_links, retries, ranks_with_calls,
+SELECT ranks, listed_ranks, steps, job_ranks, has_pipeline, has_links, retries, ranks_with_calls,
   world_size IS NOT NULL OR has_links AS size_is_known,
   ranks_with_stage > 0 AND ranks_with_stage >= ranks AS stages_are_given,
   coalesce(pipeline_is_matched, false) AND ranks_with_calls >= job_ranks AS pipelines_are_whole,
-  ranks_with_calls >= job_ranks AND ranks >= job_ranks AND coalesce(pipeline_is_matched, true) AS is_whole,
+  ranks_with_calls >= job_ranks AND ranks >= job_ranks AND rank_steps >= ranks * steps AND coalesce(pipeline_is_matched, true) AS is_whole,
   -- A replay needs calls that account for the time booked as communication.
   coalesce(calls_us >= 0.9 * communication_us, false) AS can_replay
 FROM job

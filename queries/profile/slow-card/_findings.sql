@@ -27,3 +27,4 @@ findings AS (
 SELECT f.*, localized($lang, a.english, a.chinese) AS advice,
   row_number() OVER (ORDER BY round(lost_us) DESC, scope, cause, reason, f.topic) AS place
 FROM findings f LEFT JOIN _advice a ON a.topic = f.topic
+WHERE NOT EXISTS (SELECT 1 FROM _runs WHERE are_two)

@@ -11,8 +11,8 @@ grouped AS (
 SELECT 'link' AS scope, g.ranks, 'slow_link' AS cause, l.reason, concat(l.transport, ' ', l.link) AS culprit, g.steps, p.lost_us,
   CASE WHEN is_named AND p.is_replayed THEN 'high' ELSE 'medium' END AS confidence,
   concat_ws(' ',
-    fill(localized($lang, 'The {1} link {2} runs at {3} GB/s against {4} GB/s for links like it.',
-      '{1} 链路 {2} 的带宽为 {3} GB/s，同类链路为 {4} GB/s。'),
+    fill(localized($lang, 'The {1} link {2} runs at {3} GB/s where {4} GB/s is expected of links like it.',
+      '{1} 链路 {2} 的带宽为 {3} GB/s，同类链路应为 {4} GB/s。'),
       l.transport, l.link, round(l.slow_bytes / l.slow_us / 1e3, 2), round(l.bytes / l.peer_us / 1e3, 1)),
     CASE WHEN cardinality(g.ranks) = 1 AND l.shared_by > 1 THEN fill(localized($lang,
       'Rank {1} is at one end of all {2} slow links.', '全部 {2} 条慢链路的一端都是卡 {1}。'), g.ranks[1], l.shared_by)

@@ -18,7 +18,7 @@ WITH changes AS (
   UNION ALL
   SELECT 'link' AS scope, 'slow_link', 'link' AS kind, concat(transport, ' ', link), rank, transit_us / t.steps,
     NULL AS own_calls, NULL AS peer, peer_us / t.steps, NULL AS peer_calls
-  FROM _step_time t CROSS JOIN _slow_links
+  FROM _capture t CROSS JOIN _slow_links
 ),
 ranked AS (
   SELECT c.*, f.place, f.lost_us, row_number() OVER (PARTITION BY f.place

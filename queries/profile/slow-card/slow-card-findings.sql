@@ -9,7 +9,7 @@
 --                             `stage_imbalance`; `small_packets`, `unaligned`, `degraded_link`; `not_captured`; `undetermined`.
 -- @column culprit    TEXT     The op type, API, link or host that explains most of it, or NULL.
 -- @column steps      BIGINT[] The steps in which it shows; empty if the job marked none.
--- @column lost_ms_per_step DOUBLE What a fix would save, averaged over all captured steps, with the other card and link
+-- @column lost_ms_per_step DOUBLE What a fix would save, averaged over the captured steps, with the other card and link
 --                             findings already fixed. Costs need not add up.
 -- @column confidence TEXT     `high`, `medium` or `low`.
 -- @column evidence   TEXT     The figures, in a sentence or two.

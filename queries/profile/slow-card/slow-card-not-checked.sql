@@ -2,20 +2,29 @@
 --
 -- @column text TEXT One limit of this report.
 WITH stepped AS (
-  SELECT rank, bool_or(is_cut) AS is_cut, max(stage) AS stage, count(*) AS steps FROM _staged_steps GROUP BY rank
+  SELECT rank, bool_or(is_cut) AS is_cut, count(*) AS steps FROM _staged_steps GROUP BY rank
+),
+compared AS (
+  SELECT rank, max(peers) AS peers, avg(peer_computing_us - computing_us) AS lead_us FROM _compared_steps GROUP BY rank
 ),
 called AS (
   SELECT rank, count(link_bytes) > 0 AS has_links FROM _call_totals GROUP BY rank
 ),
 each_rank AS (
-  SELECT r.rank, r.source, s.is_cut, s.steps, c.has_links, count(s.rank) OVER (PARTITION BY s.stage) AS peers
-  FROM _ranks r LEFT JOIN stepped s ON s.rank = r.rank LEFT JOIN called c ON c.rank = r.rank
+  SELECT r.rank, r.source, s.is_cut, s.steps, c.has_links, p.peers, s.steps < job.steps AS lacks_steps,
+    p.lead_us >= 3 * min_cost_us AS is_ahead
+  FROM _capture job CROSS JOIN _step_time CROSS JOIN _ranks r
+  LEFT JOIN stepped s ON s.rank = r.rank
+  LEFT JOIN compared p ON p.rank = r.rank
+  LEFT JOIN called c ON c.rank = r.rank
 ),
 lists AS (
   SELECT rank_list(array_agg(rank) FILTER (WHERE source = 'unparsed')) AS unparsed,
     rank_list(array_agg(rank) FILTER (WHERE source <> 'unparsed' AND steps IS NULL)) AS stepless,
     rank_list(array_agg(rank) FILTER (WHERE is_cut)) AS cut,
     rank_list(array_agg(rank) FILTER (WHERE peers = 1)) AS alone,
+    rank_list(array_agg(rank) FILTER (WHERE lacks_steps)) AS partial,
+    rank_list(array_agg(rank) FILTER (WHERE is_ahead)) AS ahead,
     rank_list(array_agg(rank) FILTER (WHERE steps IS NOT NULL AND NOT coalesce(has_links, false))) AS linkless
   FROM each_rank
 ),
@@ -36,6 +45,8 @@ facts AS (
   CROSS JOIN (SELECT bool_or(is_guessed) AS is_guessed FROM _stages)
   CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _prices(fix => NULL) WHERE NOT is_replayed)
   CROSS JOIN (SELECT max(duration_us - wait_us) AS longest_us FROM _calls WHERE NOT is_p2p)
+  CROSS JOIN (SELECT count(*) > 0 AS work_moves FROM _moving WHERE cause = 'compute')
+  LEFT JOIN _runs ON true
 ),
 limits AS (
   SELECT place, CASE place
@@ -60,8 +71,8 @@ limits AS (
           'One collective took {1} ms or more on every captured member, and Level0 cannot tell its transfer from waiting.',
           '有一次集合通信在所有已采集的成员上都耗时至少 {1} ms，Level0 无法区分其中的传输与等待。'), ms(longest_us)) END) END
     WHEN 6 THEN CASE WHEN alone <> '' THEN fill(localized($lang,
-      'Rank{1s} {1}: no peer in the same pipeline stage was captured.',
-      '卡 {1}：同一流水线 stage 中没有其他已采集的卡可供对比。'), alone) END
+      'Rank{1s} {1}: no peer in the same pipeline stage was captured in the same steps.',
+      '卡 {1}：同一流水线 stage 中没有在相同 step 采集的卡可供对比。'), alone) END
     WHEN 7 THEN CASE WHEN is_guessed THEN localized($lang,
         'Pipeline stages are not in the metadata, and were inferred from what each rank runs.',
         '元数据中没有流水线 stage 信息，stage 是根据各卡运行的内容推断的。')
@@ -90,7 +101,19 @@ limits AS (
     WHEN 14 THEN CASE WHEN steps BETWEEN 1 AND 4 THEN fill(localized($lang,
       'Whether slowness stays with a rank or moves: that needs five steps, and the capture has {1}.',
       '慢卡是固定还是随机出现：需要至少 5 步，本次只有 {1} 步。'), steps) END
+    WHEN 15 THEN CASE WHEN partial <> '' THEN fill(localized($lang,
+      'Rank{1s} {1}: some of the {2} steps are missing, so only the others were judged.',
+      '卡 {1}：{2} 步中缺少部分 step，仅根据其余 step 判断。'), partial, steps) END
+    WHEN 16 THEN CASE WHEN ahead <> '' THEN fill(localized($lang,
+      'Whether nearly all cards are slow: rank{1s} {1} computed for much less time than the others. `ascq run op-diff` shows if that was less work.',
+      '是否几乎所有卡都变慢：卡 {1} 的计算耗时远少于其他卡，可用 `ascq run op-diff` 查看是否因为计算量更小。'), ahead) END
+    WHEN 17 THEN CASE WHEN NOT are_two THEN fill(localized($lang,
+      'Whether this is one run: the time stamps of rank{1s} {1} are {2} minutes after the others''. That was put down to their clocks.',
+      '是否为同一次运行：卡 {1} 的时间戳比其他卡晚 {2} 分钟，已按时钟偏差处理。'), later, CAST(apart_minutes AS BIGINT)) END
+    WHEN 18 THEN CASE WHEN work_moves THEN localized($lang,
+      'Whether a card is a little slower than its peers: the work varies too much from step to step to show that.',
+      '是否有卡略慢于同类卡：每步的计算量波动太大，无法看出。') END
   END AS text
-  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 14))
+  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 18))
 )
 SELECT text FROM limits WHERE text IS NOT NULL ORDER BY place
