@@ -1,4 +1,4 @@
--- Every node that a difference from the baseline reached, with the origin that it came from.
+-- Every node that a difference from the baseline reached, with the origin that it came from. `leaves` is as in `_nan_trace`.
 WITH
 nodes AS (
   SELECT
@@ -41,7 +41,8 @@ events AS (
     step, rank, position, node, kind, input_error, output_error, tolerance, lacks_inputs, effect,
     -- msprobe 1.x files parameter gradients at their module's forward.
     2 * CASE kind WHEN 'parameters_grad' THEN position + 1000000000 ELSE position END AS place,
-    CAST(NULL AS BIGINT) AS link, false AS sends, CAST(NULL AS TEXT) AS receives, true AS is_complete
+    CAST(NULL AS BIGINT) AS link, false AS sends, CAST(NULL AS TEXT) AS receives, false AS lacks_sender, false AS lacks_receiver,
+    false AS is_unseen
   FROM effects WHERE NOT communicates AND effect IS NOT NULL
   UNION ALL
   SELECT
@@ -55,18 +56,26 @@ events AS (
       WHEN e.has_output AND e.output_error = 0 THEN 'clean'
       ELSE 'unknown'
     END,
-    c.is_complete AND bool_and(e.input_error IS NOT NULL) OVER (PARTITION BY c.link)
+    -- A call that the baseline lacks is as good as not dumped.
+    c.receives AND (c.lacks_sender OR bool_or(c.sends AND e.input_error IS NULL) OVER (PARTITION BY c.link)),
+    c.sends AND (c.lacks_receiver OR bool_or(c.receives AND e.input_error IS NULL) OVER (PARTITION BY c.link)),
+    e.has_output IS NOT TRUE
   FROM _dump_exchanges c
   LEFT JOIN effects e ON e.step = c.step AND e.rank = c.rank AND e.position = c.position AND e.entry = c.entry
 ),
 traced AS (
-  SELECT *, trace_spread(rank, step, place, effect, link, sends, receives) OVER () AS trace FROM events
+  SELECT
+    *, trace_spread(rank, step, place, effect, link, sends, receives) OVER () AS trace,
+    min(CASE WHEN lacks_sender AND is_unseen THEN position END) OVER (PARTITION BY step, rank) < position AS follows_unseen_data
+  FROM events
 )
 SELECT
-  step, rank, position, node, kind, input_error, output_error, trace['clock'] AS clock, trace['turn'] AS turn, trace['origin'] AS origin,
+  step, rank, position, node, kind, input_error, output_error, link,
+  trace['clock'] AS clock, trace['turn'] AS turn, trace['origin'] AS origin,
+  lacks_receiver AND NOT trace['arrived'] AS leaves,
   CASE
-    WHEN trace['arrived'] THEN CASE WHEN is_complete THEN 'communication' ELSE 'peer not dumped' END
-    WHEN input_error > tolerance OR lacks_inputs THEN 'input'
+    WHEN trace['arrived'] THEN CASE WHEN lacks_sender THEN 'peer not dumped' ELSE 'communication' END
+    WHEN input_error > tolerance OR lacks_inputs THEN CASE WHEN follows_unseen_data THEN 'peer not dumped' ELSE 'input' END
     WHEN output_error < 10 * input_error THEN 'rounding'
     WHEN regexp_like(node, '^[A-Za-z]+\.([a-z_]*dropout|rand|normal|uniform|bernoulli|multinomial)') AND kind = 'api' THEN 'random'
     ELSE 'computed'

@@ -1,9 +1,18 @@
 -- Every communication call, as the tracing of a fault needs it.
+--
+-- `lacks_sender`: some of what it receives may come from a call that is not on record. `lacks_receiver` is the same for what it sends.
+WITH counted AS (
+  SELECT link, bool_or(rank = peer) AS has_root, count(*) >= max(CASE role WHEN 'collective' THEN group_size ELSE 2 END) AS has_all
+  FROM _dump_linked GROUP BY link
+),
+links AS (SELECT c.link, has_root, has_all OR w.link IS NOT NULL AS is_whole FROM _dump_world_links w RIGHT JOIN counted c ON c.link = w.link)
 SELECT
   c.step, c.rank, c.position, c.entry, c.node, c.not_before, c.link,
   c.sent IS NOT NULL AS sends,
   c.communications_type <> 'send' AS receives,
   c.received IS NOT NULL AS is_recorded,
-  l.present >= CASE c.role WHEN 'collective' THEN coalesce(c.members, 2) ELSE 2 END AS is_complete
-FROM (SELECT link, count(*) AS present FROM _dump_linked GROUP BY link) l
+  CASE WHEN c.role <> 'collective' OR c.operation IN ('broadcast', 'scatter') THEN c.peer END AS sender,
+  c.communications_type <> 'send' AND CASE WHEN c.operation IN ('broadcast', 'scatter') THEN l.has_root ELSE l.is_whole END IS NOT TRUE AS lacks_sender,
+  c.sent IS NOT NULL AND CASE WHEN c.operation IN ('reduce', 'gather') THEN l.has_root ELSE l.is_whole END IS NOT TRUE AS lacks_receiver
+FROM links l
 JOIN _dump_linked c ON c.link = l.link

@@ -11,7 +11,7 @@ own_queues AS (
 )
 SELECT
   q.step, q.rank, q.position, q.entry, q.node, q.not_before, q.operation, q.communications_type, q.peer, q.tag, q.group_rank,
-  q.sent, q.received, q.members, q.channel, q.role,
+  q.sent, q.received, q.group_size, q.members, q.channel, q.role,
   match_calls(q.rank, q.step, CASE WHEN own.label IS NULL THEN q.channel ELSE concat(q.channel, own.label) END, q.role, q.peer, q.sequence, q.label, NULL, NULL) OVER () AS link
 FROM own_queues own
 RIGHT JOIN _dump_queued q

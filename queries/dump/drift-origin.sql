@@ -9,7 +9,7 @@
 -- @column module        TEXT      The module call that it ran in, or that it is.
 -- @column cause         TEXT      `computed` from equal inputs; `random`: the op draws random numbers; `rounding`: small errors added up;
 --   `communication`: equal data was sent, and other data arrived; `input`: data, a parameter or an argument differs;
---   `peer not dumped`: it came from a rank that one of the runs lacks.
+--   `peer not dumped`: it came, or may have come, from a rank that one of the runs lacks. This is no origin, and comes last in its step.
 -- @column input_error   DOUBLE    As in `dump-compare`; for a backward node it includes the values of its forward.
 -- @column output_error  DOUBLE    As in `dump-compare`.
 -- @column source        TEXT      The line of the program.
@@ -20,32 +20,25 @@
 -- @finding
 -- @notes _dump_compare_notes
 WITH
-candidates AS (
-  SELECT
-    t.*,
-    -- Without communication on record (level L0, or DDP's own), anything may have come from another rank.
-    t.cause IN ('computed', 'random') AND (t.kind = 'api' OR talks.rank IS NOT NULL)
-      AND (t.input_error = 0 OR (t.output_error > 100 * t.input_error AND t.step = min(t.step) OVER ())) AS is_certain,
-    rank() OVER (ORDER BY t.step, t.cause = 'input' AND talks.rank IS NULL, t.clock) = 1 AS is_first
-  FROM (SELECT * FROM _drift_trace WHERE turn = origin) t
-  LEFT JOIN (SELECT DISTINCT step, rank FROM _dump_calls) talks ON talks.step = t.step AND talks.rank = t.rank
+origins AS (SELECT *, count(*) OVER (PARTITION BY lead) AS occurrences FROM _drift_origins),
+-- What came from ranks that were not dumped counts for the origin that best explains it.
+heirs AS (
+  SELECT s.step, first_value(o.lead ORDER BY o.step DESC, o.cause = 'peer not dumped' DESC, o.turn) AS lead
+  FROM _drift_undumped s JOIN _drift_origins o ON o.step <= s.step GROUP BY s.step
 ),
-origins AS (
-  SELECT
-    c.step, c.rank, c.node, c.turn, c.cause, c.input_error, c.output_error, n.source, n.stack, n.baseline_node,
-    CASE n.kind WHEN 'module' THEN n.node ELSE n.parent END AS module,
-    min(c.turn) OVER same_op AS lead, count(*) OVER same_op AS occurrences
-  FROM candidates c
-  LEFT JOIN _dump_counterparts n ON n.step = c.step AND n.rank = c.rank AND n.position = c.position
-  -- An uncertain origin is taken for an effect of any earlier one.
-  WHERE c.is_certain OR c.is_first
-  WINDOW same_op AS (PARTITION BY c.step, c.rank, n.name, n.direction, n.parent_path, n.source)
+leads AS (
+  SELECT a.turn, coalesce(own.lead, sent.lead, h.lead) AS lead
+  FROM (SELECT * FROM _drift_trace WHERE turn = origin) a
+  LEFT JOIN _drift_origins own ON own.turn = a.turn
+  LEFT JOIN _drift_undumped s ON s.step = a.step AND a.cause = 'peer not dumped'
+  LEFT JOIN _drift_origins sent ON sent.turn = s.sent_origin
+  LEFT JOIN heirs h ON h.step = s.step
 ),
 reach AS (
-  SELECT o.lead, array_sort(array_agg(DISTINCT t.rank)) AS ranks_reached FROM origins o JOIN _drift_trace t ON t.origin = o.turn GROUP BY o.lead
+  SELECT l.lead, array_sort(array_agg(DISTINCT t.rank)) AS ranks_reached FROM leads l JOIN _drift_trace t ON t.origin = l.turn GROUP BY l.lead
 )
 SELECT
   o.step, o.rank, o.node, o.module, o.cause, o.input_error, o.output_error, o.source, o.occurrences, r.ranks_reached, o.baseline_node,
   CASE WHEN $complete_stack THEN o.stack END AS stack
 FROM origins o JOIN reach r ON r.lead = o.turn
-ORDER BY o.turn
+ORDER BY o.step, o.cause = 'peer not dumped', o.turn

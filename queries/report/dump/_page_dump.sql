@@ -3,3 +3,4 @@
 -- @section conclusion text Precision | 精度
 -- @section origins table(step,rank,node,module,value,cause,source,ranks_reached)
 -- @main origins
+-- @notes _nan_notes

@@ -7,4 +7,5 @@ mod mutation;
 mod origins;
 mod planted;
 mod real;
+mod undumped;
 mod vis;

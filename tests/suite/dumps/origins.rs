@@ -102,7 +102,7 @@ fn a_nan_is_followed_through_unrecorded_arrivals_and_into_later_steps() {
 
 #[test]
 fn a_value_with_no_recorded_maker_is_reported_as_such() {
-    let sum = || vec![all_reduce(0, 6e4, INF)];
+    let sum = || vec![all_reduce(0, 2e38, INF)];
     assert_eq!(origins(&Dump::of([sum(), sum()])), ["0 0 all_reduce.0 inf communication [0,1]"]);
     assert_eq!(origins(&Dump::of([vec![recv(0, NAN, 5)]])), ["0 0 recv.0 nan peer not dumped [0]"]);
     assert_eq!(origins(&Dump::of([vec![uses("Torch.relu.0.forward", NAN)]])), ["0 0 Torch.relu.0 nan input [0]"]);

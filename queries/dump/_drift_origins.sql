@@ -1,0 +1,21 @@
+-- The nodes where a difference began. `lead` is the first of those that are the same op in the same step.
+WITH candidates AS (
+  SELECT
+    t.*,
+    -- Without communication on record (level L0, or DDP's own), anything may have come from another rank.
+    t.cause IN ('computed', 'random') AND (t.kind = 'api' OR talks.rank IS NOT NULL)
+      AND (t.input_error = 0 OR (t.output_error > 100 * t.input_error AND t.step = min(t.step) OVER ())) AS is_certain,
+    rank() OVER (ORDER BY t.step, t.cause = 'input' AND talks.rank IS NULL, t.clock) = 1 AS is_first
+  FROM (SELECT * FROM _drift_trace WHERE turn = origin) t
+  LEFT JOIN _drift_undumped news ON news.first_entry = t.turn AND news.is_news
+  LEFT JOIN (SELECT DISTINCT step, rank FROM _dump_calls) talks ON talks.step = t.step AND talks.rank = t.rank
+  WHERE t.cause <> 'peer not dumped' OR news.step IS NOT NULL
+)
+SELECT
+  c.step, c.rank, c.node, c.turn, c.cause, c.input_error, c.output_error, n.source, n.stack, n.baseline_node,
+  CASE n.kind WHEN 'module' THEN n.node ELSE n.parent END AS module,
+  min(c.turn) OVER (PARTITION BY c.step, c.rank, n.name, n.direction, n.parent_path, n.source, c.cause = 'peer not dumped') AS lead
+FROM candidates c
+LEFT JOIN _dump_counterparts n ON n.step = c.step AND n.rank = c.rank AND n.position = c.position
+-- An uncertain origin is taken for an effect of any earlier one.
+WHERE c.is_certain OR c.is_first OR c.cause = 'peer not dumped'
