@@ -5,7 +5,7 @@
 -- @param  fast BIGINT = NULL The rank to compare it with; by default a healthy peer.
 -- @param  top  BIGINT = 20   How many rows.
 -- @column api_name                      TEXT   The API, from either rank.
--- @column slow_total_time_us            DOUBLE Its time on the slow rank, over the whole capture.
+-- @column slow_total_time_us            DOUBLE Its time on the slow rank, over the whole capture, or over `--steps` in a database.
 -- @column slow_count                    BIGINT Its calls there.
 -- @column fast_total_time_us            DOUBLE Its time on the fast rank, over as many steps.
 -- @column fast_count                    BIGINT Its calls there.

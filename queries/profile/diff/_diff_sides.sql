@@ -5,7 +5,8 @@
 -- @param slow_path DATA = NULL A CSV or database file to use in place of the slow rank.
 -- @param fast_path DATA = NULL A CSV or database file to use in place of the fast rank.
 WITH sides AS (
-  SELECT s.slow, coalesce(CASE WHEN $fast_path IS NULL OR $fast IS NOT NULL THEN f.fast END, f.slow) AS fast
+  SELECT s.slow, coalesce(CASE WHEN $fast_path IS NULL OR $fast IS NOT NULL THEN f.fast END,
+    CASE WHEN coalesce($slow_path, $fast_path) IS NOT NULL THEN f.slow END) AS fast
   FROM slow_path._default_pair s CROSS JOIN fast_path._default_pair f
 ),
 steps AS (

@@ -9,7 +9,9 @@ totals AS (
   SELECT 'step' AS kind, f.name, rank, [span_us, computing_us, waiting_us, host_us][f.place] AS total_us, CAST(NULL AS BIGINT) AS amount
   FROM steps CROSS JOIN (VALUES (1, 'step'), (2, 'computing'), (3, 'communication'), (4, 'host')) AS f(place, name)
   UNION ALL
-  SELECT CASE cause WHEN 'compute' THEN 'op' ELSE 'api' END, name, rank, total_us, count FROM _statistics
+  -- Totals of the whole capture cannot be shared out among some of its steps.
+  SELECT kind, name, rank, total_us, count
+  FROM _statistics_basis b JOIN _statistics s ON s.cause = b.cause WHERE is_by_step OR NOT is_narrowed
   UNION ALL
   SELECT 'link', concat(transport, ' ', rank, '-', coalesce(CAST(peer AS TEXT), '?')), rank, transit_us, bytes FROM comm_links
 )
