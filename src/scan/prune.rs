@@ -5,6 +5,9 @@ use datafusion::logical_expr::{Between, BinaryExpr, Expr, Operator, col, lit};
 
 use crate::selection::{IdSet, Selection};
 
+/// A longer run of ranks or steps is tested by its ends.
+const MAX_LISTED_RUN: u64 = 16;
+
 /// What `filters` leave of the ranks and steps. It may be more than they pass, never less.
 pub fn selection_of(filters: &[Expr]) -> Selection {
     let passing =
@@ -13,8 +16,13 @@ pub fn selection_of(filters: &[Expr]) -> Selection {
 }
 
 pub fn filter_for(column: &str, ids: &IdSet) -> Expr {
-    let ranges = ids.ranges().iter().map(|&(low, high)| col(column).between(lit(low), lit(high)));
-    ranges.reduce(Expr::or).unwrap_or(lit(false))
+    // Thousands of alternatives take minutes to plan, and one list of that length does not.
+    let (short, long): (Vec<_>, Vec<_>) =
+        ids.ranges().iter().partition(|(low, high)| high.abs_diff(*low) < MAX_LISTED_RUN);
+    let listed: Vec<_> = short.into_iter().flat_map(|(low, high): (i64, i64)| low..=high).map(lit).collect();
+    let list = (!listed.is_empty()).then(|| col(column).in_list(listed, false));
+    let ranges = long.into_iter().map(|(low, high)| col(column).between(lit(low), lit(high)));
+    ranges.chain(list).reduce(Expr::or).unwrap_or(lit(false))
 }
 
 fn passing(filter: &Expr, column: &str) -> Option<IdSet> {
@@ -75,6 +83,14 @@ mod tests {
             ranks(lit(2i64).lt(rank()).and(rank().lt_eq(lit(5i64))).and(rank().not_eq(lit(4i64)))).unwrap(),
             "3,5"
         );
+    }
+
+    #[test]
+    fn scattered_ranks_are_one_list() {
+        let ids: IdSet = (0..9000).step_by(2).chain(10_000..20_000).collect();
+        let filter = filter_for("rank", &ids);
+        assert_eq!(datafusion::logical_expr::utils::split_binary(&filter, Operator::Or).len(), 2);
+        assert_eq!(selection_of(&[filter]).ranks, Some(ids));
     }
 
     #[test]
