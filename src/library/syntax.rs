@@ -202,7 +202,9 @@ fn literal(kind: &ParamType, value: ParamValue) -> Result<Expr> {
 }
 
 pub fn number_literal(number: i64) -> Expr {
-    Expr::value(Value::Number(number.to_string(), false))
+    let literal = Expr::value(Value::Number(number.to_string(), false));
+    // DataFusion would read `-$n` as the text `--3`.
+    if number < 0 { Expr::Nested(Box::new(literal)) } else { literal }
 }
 
 /// A constant argument as a user would type it; `None` for NULL.

@@ -136,6 +136,11 @@ fn sql_comes_from_a_file_or_standard_input() {
 }
 
 #[test]
+fn a_negative_parameter_can_be_negated() {
+    assert_eq!(ascq(&["sql", "SELECT -$by AS n", "--param", "by=-3", "--format", "csv"]).exits(0).stdout, "n\n3\n");
+}
+
+#[test]
 fn list_and_describe_show_queries_tables_and_functions() {
     let listed = ascq(&["list", "--format", "csv"]).exits(0).stdout;
     for entry in ["report,slow-card,", "query,op-diff,", "table,kernels,", "function,match_calls,"] {
