@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use datafusion::arrow::array::{Array, ArrayRef, AsArray, Float64Array, StringViewArray};
-use datafusion::arrow::compute::cast;
+use datafusion::arrow::compute::{cast, is_null, nullif};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, exec_err};
 
@@ -74,7 +74,9 @@ fn explained(args: &Args) -> Result<Vec<Option<Float64Array>>> {
             let Some(reason) = REASONS.iter().position(|(name, _)| name == field.name()) else {
                 return exec_err!("classify_bottleneck: '{}' is not a reason", field.name());
             };
-            explained[reason] = Some(cast(times, &DataType::Float64)?.as_primitive().clone());
+            // The members of a NULL struct may hold anything.
+            let times = nullif(&cast(times, &DataType::Float64)?, &is_null(given)?)?;
+            explained[reason] = Some(times.as_primitive().clone());
         }
     }
     Ok(explained)

@@ -2,7 +2,7 @@ use datafusion::arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
 use datafusion::arrow::compute::concat;
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
 use datafusion::common::utils::SingleRowListArrayBuilder;
-use datafusion::common::{Result, ScalarValue};
+use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Signature};
@@ -40,7 +40,10 @@ impl AggregateUDFImpl for Aggregate {
         Ok(state.collect())
     }
 
-    fn accumulator(&self, _: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+    fn accumulator(&self, args: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+        if args.is_distinct {
+            return plan_err!("{} does not take DISTINCT; remove repeated rows in a subquery", self.name());
+        }
         let empty = self.0.function.args.iter().map(|(_, kind, _)| vec![new_empty_array(&kind.arrow())]);
         Ok(Box::new(AllRows { compute: self.0.compute, pieces: empty.collect(), bytes: 0 }))
     }
