@@ -1,8 +1,5 @@
 -- Each layer's routes, as one list.
 --
--- This must not be inlined: above an `unnest` in the same plan, DataFusion would still take `layer` for a unique key,
--- and drop the other keys of an ORDER BY or a GROUP BY.
---
 -- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = 'balanced-local'  How tokens are split over an expert's replicas.
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.

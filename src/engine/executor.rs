@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionConfig;
 
-use super::{memory, plain_error};
+use super::{memory, plain_error, repairs};
 use crate::answer::RowSet;
 use crate::distributed::{Cluster, WorkerStats};
 use crate::options::Options;
@@ -36,8 +36,7 @@ pub(crate) fn build_state(
     let config =
         config.with_target_partitions(options.thread_count()).with_information_schema(true).with_extension(scans);
     let config = memory::configure(config, memory::limit(options));
-    let mut state =
-        SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_default_features().build();
+    let mut state = repairs::state_builder(config).with_runtime_env(runtime).build();
     ascq_udfs::register(&mut state)?;
     Ok(state)
 }

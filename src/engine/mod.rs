@@ -4,6 +4,7 @@ mod executor;
 pub(crate) mod memory;
 mod planner;
 mod rank_lists;
+mod repairs;
 mod run;
 mod scope;
 mod session;

@@ -15,7 +15,7 @@ use futures::future::{BoxFuture, ready, try_join_all};
 
 use super::run::{Run, in_memory};
 use super::scope::Scope;
-use super::{plain_error, rank_lists};
+use super::{plain_error, rank_lists, repairs};
 use crate::answer::RowSet;
 use crate::library::syntax::{self, Mention};
 use crate::library::{ParamType, ParamValue, Params, Query};
@@ -79,6 +79,7 @@ impl Planner<'_> {
         let plan = self.blame(state.statement_to_plan(statement).await.map_err(plain_error))?;
         let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
         read_only.verify_plan(&plan).map_err(plain_error)?;
+        self.blame(repairs::check(&plan).map_err(plain_error))?;
         Ok(plan)
     }
 

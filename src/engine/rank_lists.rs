@@ -14,6 +14,7 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{self, Expr, Query, Value};
 
 use super::executor::Executor;
+use super::repairs;
 use crate::library::syntax;
 
 /// A longer list would cost more to plan than it saves.
@@ -37,6 +38,7 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
         }
         // One that refers to the outer query does not plan alone, and stays as it is.
         if let Some(plan) = state.statement_to_plan(alone).await.ok().filter(is_cheap)
+            && repairs::check(&plan).is_ok()
             && let Some(ranks) = ranks_of(&plan, executor).await?
         {
             lists.insert(text, ranks);

@@ -123,6 +123,8 @@ fn sql_of_every_shape_is_the_same_on_workers() {
         "SELECT rank, count(k.step) AS n FROM (VALUES (1), (9)) AS v(rank) LEFT JOIN kernels k USING (rank) GROUP BY 1 ORDER BY 1",
         "SELECT count(*) AS n FROM step_trace, (SELECT count(*) AS own FROM kernels WHERE rank = 1) WHERE own > rank",
         "SELECT rank, step FROM step_trace WHERE step NOT IN (SELECT min(step) + rank FROM kernels GROUP BY rank) ORDER BY 1, 2",
+        "SELECT k.rank, s.rank AS own FROM step_trace s LEFT JOIN (SELECT DISTINCT rank FROM kernels WHERE rank = 2) k ON k.rank = s.rank ORDER BY 1, 2",
+        "SELECT rank, step FROM step_trace WHERE rank = 0 OR rank NOT IN (SELECT nullif(rank, 3) FROM kernels) ORDER BY 1, 2",
         "SELECT rank FROM step_trace UNION SELECT rank + 1 FROM kernels UNION SELECT 9 ORDER BY 1",
         "SELECT max(total_us / (SELECT avg(total_us) FROM step_trace)) AS most, (SELECT rank FROM kernels WHERE rank < 0) FROM step_trace",
         "SELECT rank, \"Step\" FROM raw.step_trace_time ORDER BY 1, 2",

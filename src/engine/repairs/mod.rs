@@ -1,0 +1,91 @@
+//! Repairs to DataFusion 55, each for a kind of statement that it answers wrongly and with no error.
+//!
+//! `tests/sql/repairs.slt` holds a statement for each. One that passes without its repair after an upgrade frees that repair.
+
+mod equalities;
+mod extremes;
+mod in_subquery;
+mod null_safe_joins;
+mod outer_constants;
+mod unique_keys;
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{NullEquality, Result, plan_err};
+use datafusion::execution::SessionStateBuilder;
+use datafusion::logical_expr::{JoinConstraint, JoinType, LogicalPlan};
+use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
+use datafusion::optimizer::{Optimizer, OptimizerRule};
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::prelude::SessionConfig;
+
+use equalities::ConstantsOnTheRight;
+use in_subquery::ThreeValuedIn;
+use null_safe_joins::NullSafeKeysAsFilter;
+use outer_constants::HideOuterConstants;
+use unique_keys::{KeylessRelations, WithoutKeys};
+
+type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+
+/// DataFusion's defaults with `config`, and the repairs.
+pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
+    let optimizer = &mut config.options_mut().optimizer;
+    // It drops groups that a window between the GROUP BY and the LIMIT must see.
+    optimizer.enable_topk_aggregation = false;
+    // Where a struct's member is read, it takes a computed column for the input column of the same name.
+    optimizer.enable_leaf_expression_pushdown = false;
+
+    let mut physical_rules = PhysicalOptimizer::new().rules;
+    // These move a filter to the wrong side of a join that has its column's name on both. Scans get their filters earlier.
+    physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
+    let after_joins = physical_rules.iter().position(|rule| rule.name() == "join_selection").map_or(0, |at| at + 1);
+    physical_rules.insert(after_joins, Arc::new(HideOuterConstants));
+    let mut builder = SessionStateBuilder::new()
+        .with_config(config)
+        .with_default_features()
+        .with_relation_planners(vec![Arc::new(KeylessRelations)])
+        .with_optimizer_rules(Optimizer::new().rules.into_iter().flat_map(in_place_of).collect())
+        .with_physical_optimizer_rules(physical_rules);
+    builder.aggregate_functions().iter_mut().flatten().for_each(extremes::repair);
+    builder
+}
+
+fn in_place_of(rule: Rule) -> Vec<Rule> {
+    match rule.name() {
+        // It finds unique keys anew as it rewrites, so they cannot be hidden from it.
+        "eliminate_join" => Vec::new(),
+        "replace_distinct_aggregate" | "eliminate_duplicated_expr" | "optimize_projections" => {
+            vec![Arc::new(WithoutKeys(rule))]
+        }
+        "decorrelate_predicate_subquery" => vec![Arc::new(ThreeValuedIn), rule],
+        "extract_equijoin_predicate" => vec![Arc::new(NullSafeKeysAsFilter(rule))],
+        // After it, conditions have stopped moving between joins, so those that are null-safe may become keys.
+        "push_down_filter" => vec![Arc::new(ConstantsOnTheRight(rule)), Arc::new(ExtractEquijoinPredicate::new())],
+        _ => vec![rule],
+    }
+}
+
+/// Refuses what would be answered wrongly and has no repair. `plan` must not be optimised yet.
+pub(super) fn check(plan: &LogicalPlan) -> Result<()> {
+    let check_node = |node: &LogicalPlan| {
+        let LogicalPlan::Join(join) = node else { return Ok(TreeNodeRecursion::Continue) };
+        match join.join_type {
+            JoinType::Right | JoinType::Full if join.join_constraint == JoinConstraint::Using => plan_err!(
+                "a RIGHT or FULL JOIN cannot have USING or NATURAL, which would lose the right side's keys; \
+                 write ON a.key = b.key, and select coalesce(a.key, b.key)"
+            ),
+            JoinType::LeftSemi | JoinType::LeftAnti
+                if join.null_equality == NullEquality::NullEqualsNull
+                    && !matches!(*join.left, LogicalPlan::Distinct(_)) =>
+            {
+                plan_err!(
+                    "INTERSECT ALL and EXCEPT ALL would miscount repeated rows; \
+                     leave out ALL, after numbering the repeats with row_number() if they matter"
+                )
+            }
+            _ => Ok(TreeNodeRecursion::Continue),
+        }
+    };
+    plan.apply_with_subqueries(check_node).map(drop)
+}

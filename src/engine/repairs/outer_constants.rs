@@ -1,0 +1,54 @@
+//! A column that is constant on one side of an outer join is not so after it, since unmatched rows have NULL there.
+//!
+//! DataFusion still takes it for constant, and skips sorting by it: in `ORDER BY`, a window or a grouping.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{JoinType, Result};
+use datafusion::config::ConfigOptions;
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::union::UnionExec;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+
+/// It must come after joins have chosen their sides, which changes what is known to be constant, and before sorts are removed.
+#[derive(Debug)]
+pub(super) struct HideOuterConstants;
+
+impl PhysicalOptimizerRule for HideOuterConstants {
+    fn name(&self) -> &str {
+        "HideOuterConstants"
+    }
+
+    fn schema_check(&self) -> bool {
+        true
+    }
+
+    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
+        plan.transform_up(|node| {
+            let by_hash = node.downcast_ref::<HashJoinExec>().map(HashJoinExec::join_type);
+            let mut is_padded = match by_hash.or(node.downcast_ref().map(NestedLoopJoinExec::join_type)) {
+                Some(JoinType::Left) => [false, true],
+                Some(JoinType::Right) => [true, false],
+                Some(JoinType::Full) => [true, true],
+                _ => return Ok(Transformed::no(node)),
+            }
+            .into_iter();
+            node.map_children(|side| {
+                if is_padded.next() == Some(true) { without_constants(side) } else { Ok(Transformed::no(side)) }
+            })
+        })
+        .data()
+    }
+}
+
+/// A union has only the constants that all its inputs share. Unlike an operator of our own, workers know it already.
+fn without_constants(side: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
+    if side.equivalence_properties().constants().is_empty() {
+        return Ok(Transformed::no(side));
+    }
+    let no_rows = Arc::new(EmptyExec::new(side.schema()));
+    UnionExec::try_new(vec![side, no_rows]).map(Transformed::yes)
+}
