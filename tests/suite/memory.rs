@@ -37,6 +37,13 @@ fn a_join_that_cannot_spill_fails_with_advice() {
 }
 
 #[test]
+fn a_join_without_keys_fails_with_advice_too() {
+    let join = "SELECT count(*) FROM (SELECT value AS a FROM range(3000000) WHERE value % 7 <> 0) \
+        LEFT JOIN (SELECT value AS b FROM range(3000000) WHERE value % 2000000 = 1) ON a + b < 5";
+    limited(join, "16M").exits(2).says("a join").says("Raise --memory-limit");
+}
+
+#[test]
 fn a_window_that_no_pool_counts_is_stopped() {
     let window = "SELECT max(total - length(label)) FROM (SELECT label, sum(value) OVER () AS total \
         FROM (SELECT value, repeat('x', 1000) || value AS label FROM range(3000000)))";

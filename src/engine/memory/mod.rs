@@ -9,7 +9,7 @@ use std::sync::{Arc, Once};
 
 use anyhow::Result;
 use datafusion::arrow::array::{Array, ArrayData, RecordBatch};
-use datafusion::common::{DataFusionError, resources_datafusion_err};
+use datafusion::common::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
@@ -142,7 +142,14 @@ impl MemoryPool for Pool {
             Kind::Pinned => with_it(&self.pinned) <= self.limit,
         };
         if !fits {
-            return Err(resources_datafusion_err!("{}", advice(plain_name(reservation.consumer().name()), self.limit)));
+            let consumer = reservation.consumer().name();
+            let advice = advice(plain_name(consumer), self.limit);
+            // On `ResourcesExhausted`, a nested-loop join runs its input a second time, which panics, or repeats unmatched rows.
+            return Err(if consumer.contains("Join") {
+                DataFusionError::Execution(advice)
+            } else {
+                DataFusionError::ResourcesExhausted(advice)
+            });
         }
         self.grow(reservation, additional);
         Ok(())
