@@ -4,8 +4,12 @@ use anyhow::{Context, Result};
 use foldhash::HashMap;
 
 use super::calls::Call;
+use super::partial::{self, KernelCounts};
 use crate::format::sqlite::{Database, Names};
 use crate::profile::names;
+
+/// The `type` of a launch in `CANN_API`.
+pub const NODE_LEVEL: i64 = 10000;
 
 pub fn strings(database: &Database) -> Result<Names> {
     database.names("STRING_IDS", "value")
@@ -87,7 +91,6 @@ fn has_connections(database: &Database, table: &str) -> Result<bool> {
 
 /// When the host began each launch, by `connectionId`.
 fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
-    const NODE_LEVEL: i64 = 10000;
     let mut starts = HashMap::default();
     if !has_connections(database, "CANN_API")? {
         return Ok(starts);
@@ -177,6 +180,8 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             Ok(())
         },
     )?;
+    let launched = with_launches.then_some(launches.len());
+    partial::check_kernels(database, KernelCounts { described: infos.len(), run: kernels.len(), launched })?;
     Ok(kernels)
 }
 
@@ -218,6 +223,7 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
         calls.push(call);
         Ok(())
     })?;
+    partial::check_calls(database)?;
     Ok(calls)
 }
 

@@ -5,6 +5,7 @@ pub mod device;
 pub mod kernel_csv;
 pub mod links;
 pub mod metadata;
+mod partial;
 pub mod pieces;
 pub mod sightings;
 pub mod step_times;

@@ -5,6 +5,7 @@ mod folders;
 mod layouts;
 mod messy;
 mod mutations;
+mod partial;
 mod real;
 mod sources;
 
