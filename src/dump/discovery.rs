@@ -50,7 +50,10 @@ pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
     let found: Vec<_> = listing.root.walk().filter(|folder| folder.file(DUMP_FILE).is_some()).map(locate).collect();
     if found.is_empty() {
         let location = &discovery.location;
-        bail!(NotFound(format!("no precision dump (stepN/rankN/{DUMP_FILE}) under {location}")));
+        bail!(NotFound(format!(
+            "no precision dump (stepN/rankN/{DUMP_FILE}) under {location}{}",
+            listing.archive_hint()
+        )));
     }
     let files =
         found.iter().flat_map(|found| [DUMP_FILE, CONSTRUCT_FILE, STACK_FILE].map(|name| found.folder.file(name)));

@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::io::{BufRead, Read};
+use std::fs::File;
+use std::io::{BufRead, ErrorKind, Read};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use object_store::local::LocalFileSystem;
-use object_store::{GetResultPayload, ObjectStoreExt};
 use tokio::runtime::Handle;
 
 use super::archive::{Archives, Window, spool_failure};
@@ -34,11 +34,9 @@ pub struct Input {
 
 struct Stores {
     options: StoreOptions,
-    local: LocalFileSystem,
     buckets: Mutex<HashMap<String, Arc<Bucket>>>,
     cache: Arc<Cache>,
     archives: Archives,
-    runtime: Handle,
     threads: usize,
     /// The process's memory limit, in bytes.
     memory: u64,
@@ -53,13 +51,12 @@ impl fmt::Debug for Input {
 impl Input {
     /// Must be called inside a Tokio runtime.
     pub fn new(options: &StoreOptions, threads: usize, memory: usize) -> Result<Self> {
+        Handle::try_current().context("ascq needs a Tokio runtime")?;
         let stores = Stores {
             options: options.clone(),
-            local: LocalFileSystem::new(),
             buckets: Mutex::default(),
             cache: Arc::new(Cache::new(options.cache_size)),
             archives: Archives::default(),
-            runtime: Handle::try_current().context("ascq needs a Tokio runtime")?,
             threads,
             memory: memory as u64,
         };
@@ -199,10 +196,7 @@ impl Input {
         if let Some(object) = self.object(file)? {
             return Ok(Box::new(object.stream()?));
         }
-        match self.stores.runtime.block_on(self.stores.local.get(&key(file)?))?.payload {
-            GetResultPayload::File(handle, _) => Ok(Box::new(handle)),
-            GetResultPayload::Stream(_) => bail!("{file} is not a local file"),
-        }
+        Ok(Box::new(File::open(&file.path)?))
     }
 
     pub fn bytes(&self, file: &FileRef) -> Result<Bytes> {
@@ -224,7 +218,7 @@ impl Input {
         match self.object(file)? {
             _ if range.is_empty() => Ok(Bytes::new()),
             Some(object) => object.range(range),
-            None => Ok(self.stores.runtime.block_on(self.stores.local.get_range(&key(file)?, range))?),
+            None => local_range(file, range),
         }
     }
 
@@ -289,6 +283,10 @@ impl Input {
     }
 }
 
-fn key(file: &FileRef) -> Result<object_store::path::Path> {
-    Ok(object_store::path::Path::parse(&file.path)?)
+fn local_range(file: &FileRef, range: Range<u64>) -> Result<Bytes> {
+    let mut content = vec![0; (range.end - range.start) as usize];
+    match File::open(&file.path)?.read_exact_at(&mut content, range.start) {
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => bail!("it has become shorter since it was found"),
+        read => Ok(read.map(|()| content.into())?),
+    }
 }

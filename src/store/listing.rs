@@ -1,13 +1,17 @@
 //! The tree of folders and files under a location, without the trees that hold nothing to read.
 
 use std::collections::HashSet;
-use std::fs::{self, Metadata};
+use std::fs::{self, DirEntry, Metadata};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::archive::has_archive_name;
 use super::{Allowed, FileRef, LOCAL_STORE};
+use crate::format::text::decode_unmarked;
 use crate::pack::{EXPERT_INPUT, MANIFEST};
 use crate::problem::{Diagnostics, Problem};
 
@@ -19,6 +23,19 @@ pub struct Listing {
     pub root: Folder,
     /// The location is a file: `root` is its folder, and holds that file alone.
     pub single_file: bool,
+}
+
+impl Listing {
+    /// What to add to a message that nothing was found, if there are archives that it may be in.
+    pub fn archive_hint(&self) -> String {
+        let mut archives =
+            self.root.walk().flat_map(|folder| &folder.files).filter(|file| has_archive_name(&file.path));
+        match (archives.next(), archives.count()) {
+            (None, _) => String::new(),
+            (Some(only), 0) => format!(". The archive {only} was not opened: give it as DATA, or unpack it"),
+            (Some(first), more) => format!(". {first} and {more} more archives were not opened: unpack them"),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +71,13 @@ impl Folder {
         })
     }
 
+    /// The children to list in turn, when this folder is `depth` below the location.
+    pub(super) fn children_to_walk(&mut self, depth: usize) -> impl Iterator<Item = &mut Folder> {
+        let walked: Vec<_> =
+            self.folders.iter().map(|child| depth < MAX_DEPTH && self.worth_walking(child.name())).collect();
+        self.folders.iter_mut().zip(walked).filter_map(|(child, walked)| walked.then_some(child))
+    }
+
     /// Whether `child` can hold input. Raw profiler data and dumped tensors are thousands of files that no reader opens.
     pub(super) fn worth_walking(&self, child: &str) -> bool {
         let is_capture = || {
@@ -70,9 +94,9 @@ impl Folder {
     }
 }
 
-/// Hidden files, what macOS adds to archives, and Windows' thumbnails, which are named like a database.
+/// Hidden files, what macOS adds to archives, a file system's own folder, and Windows' thumbnails, which are named like a database.
 pub(super) fn is_litter(name: &str) -> bool {
-    name.starts_with('.') || matches!(name, "__MACOSX" | "Thumbs.db")
+    name.starts_with('.') || matches!(name, "__MACOSX" | "lost+found" | "Thumbs.db")
 }
 
 /// Folders are listed directly, since `object_store` gives up on a whole folder at one odd name or symlink loop.
@@ -84,8 +108,9 @@ pub(super) fn local(location: &str, allowed: Option<&Allowed>, diagnostics: &Dia
         return Ok(Listing { root, single_file: true });
     }
     let mut root = Folder { path, ..Folder::default() };
-    let mut seen = HashSet::from([(metadata.dev(), metadata.ino())]);
-    fill(&mut root, 0, &mut seen, allowed, diagnostics).with_context(|| format!("cannot list {location}"))?;
+    let seen = HashSet::from([(metadata.dev(), metadata.ino())]);
+    let mut walk = Walk { root: PathBuf::from(&root.path), seen, allowed, diagnostics };
+    walk.fill(&mut root, 0).with_context(|| format!("cannot list {location}"))?;
     Ok(Listing { root, single_file: false })
 }
 
@@ -107,39 +132,81 @@ fn file_ref(path: String, metadata: &Metadata) -> FileRef {
     FileRef { store: LOCAL_STORE.into(), path, size: metadata.len(), modified_ns, etag: None }
 }
 
-fn fill(
-    folder: &mut Folder,
-    depth: usize,
-    seen: &mut HashSet<(u64, u64)>,
-    allowed: Option<&Allowed>,
-    diagnostics: &Diagnostics,
-) -> std::io::Result<()> {
-    let mut entries = fs::read_dir(&folder.path)?.collect::<std::io::Result<Vec<_>>>()?;
-    entries.sort_by_key(fs::DirEntry::file_name);
-    for entry in entries {
-        let (Some(name), Ok(metadata)) = (entry.file_name().into_string().ok(), fs::metadata(entry.path())) else {
-            diagnostics
-                .note(format!("{} was skipped: it is a broken link, or its name is not UTF-8", entry.path().display()));
-            continue;
-        };
-        let path = format!("{}/{name}", folder.path.trim_end_matches('/'));
+struct Walk<'a> {
+    root: PathBuf,
+    /// The device and inode of each folder so far, since links can lead to one by many paths.
+    seen: HashSet<(u64, u64)>,
+    allowed: Option<&'a Allowed>,
+    diagnostics: &'a Diagnostics,
+}
+
+impl Walk<'_> {
+    fn fill(&mut self, folder: &mut Folder, depth: usize) -> io::Result<()> {
+        let mut entries = fs::read_dir(&folder.path)?.collect::<io::Result<Vec<_>>>()?;
+        entries.sort_by_key(DirEntry::file_name);
+        for entry in entries {
+            self.add(folder, &entry)?;
+        }
+        for child in folder.children_to_walk(depth) {
+            if let Err(error) = self.fill(child, depth + 1) {
+                self.diagnostics.problem(Problem::new(&child.path, format!("it cannot be listed: {error}")));
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, folder: &mut Folder, entry: &DirEntry) -> io::Result<()> {
+        let raw_name = entry.file_name();
+        let name = raw_name.to_str().map_or_else(|| decode_unmarked(raw_name.as_bytes()), Into::into);
         if is_litter(&name) {
-            continue;
-        } else if entry.file_type()?.is_symlink() && allowed.is_some_and(|allowed| !allowed.holds(&path)) {
-            let cause = "it links to a place outside the allowed locations".to_owned();
-            diagnostics.problem(Problem { rank: None, file: path, table: None, cause });
-        } else if metadata.is_file() {
-            folder.files.push(file_ref(path, &metadata));
-        } else if metadata.is_dir() && seen.insert((metadata.dev(), metadata.ino())) {
-            folder.folders.push(Folder { path, ..Folder::default() });
+            return Ok(());
         }
-    }
-    let walked: Vec<_> =
-        folder.folders.iter().map(|child| depth < MAX_DEPTH && folder.worth_walking(child.name())).collect();
-    for (child, _) in folder.folders.iter_mut().zip(walked).filter(|(_, walked)| *walked) {
-        if let Err(error) = fill(child, depth + 1, seen, allowed, diagnostics) {
-            diagnostics.note(format!("{} was skipped: {error}", child.path));
+        let path = format!("{}/{name}", folder.path.trim_end_matches('/'));
+        let skip = |why: &str| self.diagnostics.note(format!("{path} was skipped: {why}"));
+        let is_link = entry.file_type()?.is_symlink();
+        match fs::metadata(entry.path()) {
+            Err(_) if is_link => skip("it is a broken link"),
+            Err(error) => skip(&error.to_string()),
+            Ok(metadata) if raw_name.to_str().is_none() => {
+                let may_look = !is_link || self.allowed.is_none();
+                if metadata.is_dir() && (!may_look || may_hold_input(&entry.path(), MAX_DEPTH)) {
+                    let cause = "its name is not UTF-8, so nothing in it was read; rename it".to_owned();
+                    self.diagnostics.problem(Problem::new(path, cause));
+                } else {
+                    skip("its name is not UTF-8");
+                }
+            }
+            Ok(_) if is_link && self.allowed.is_some_and(|allowed| !allowed.holds(&path)) => {
+                let cause = "it links to a place outside the allowed locations".to_owned();
+                self.diagnostics.problem(Problem::new(path, cause));
+            }
+            Ok(metadata) if metadata.is_file() => folder.files.push(file_ref(path, &metadata)),
+            Ok(metadata) if !metadata.is_dir() || self.seen.contains(&(metadata.dev(), metadata.ino())) => {}
+            Ok(_) if is_link && self.leads_up(&path, &folder.path) => skip("it links to a folder above itself"),
+            Ok(metadata) => {
+                self.seen.insert((metadata.dev(), metadata.ino()));
+                folder.folders.push(Folder { path, ..Folder::default() });
+            }
         }
+        Ok(())
     }
-    Ok(())
+
+    /// Such a link is a loop, and following it would bring in whatever lies beside the data.
+    fn leads_up(&self, link: &str, folder: &str) -> bool {
+        let (Ok(target), Ok(folder)) = (fs::canonicalize(link), fs::canonicalize(folder)) else { return false };
+        self.root.starts_with(&target) || folder.starts_with(&target)
+    }
+}
+
+/// Whether there is a file of a format that some reader takes, at most `depth` folders down.
+fn may_hold_input(folder: &Path, depth: usize) -> bool {
+    const FORMATS: [&str; 6] = ["csv", "json", "db", "pt", "pth", "npy"];
+    let Ok(entries) = fs::read_dir(folder) else { return true };
+    entries.flatten().any(|entry| match entry.file_type() {
+        Ok(kind) if kind.is_dir() => depth > 0 && may_hold_input(&entry.path(), depth - 1),
+        Ok(kind) if kind.is_file() => {
+            entry.path().extension().is_some_and(|end| FORMATS.iter().any(|format| end.eq_ignore_ascii_case(format)))
+        }
+        _ => true,
+    })
 }

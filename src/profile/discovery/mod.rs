@@ -12,6 +12,7 @@ use crate::problem::NotFound;
 use crate::selection::IdSet;
 use crate::source::Discovery;
 pub use capture::{Capture, Layout};
+pub use walk::is_input_path;
 
 pub struct Found {
     /// By rank.
@@ -54,7 +55,8 @@ fn check_parsed(found: &Found, discovery: &Discovery) -> Result<()> {
         bail!(NotFound(format!(
             "no profile under {location}: looked for ASCEND_PROFILER_OUTPUT or profiler_info_N.json (PyTorch, MindSpore), \
              PROF_* (msprof), cluster_analysis_output, and files such as step_trace_time.csv, kernel_details.csv, \
-             op_statistic.csv and ascend_pytorch_profiler_N.db"
+             op_statistic.csv and ascend_pytorch_profiler_N.db{}",
+            discovery.listing()?.archive_hint()
         )));
     } else if found.summary.is_none()
         && unparsed.len() == found.captures.len()

@@ -31,6 +31,21 @@ pub fn captures(discovery: &Discovery) -> Result<Vec<Capture>> {
     Ok(found)
 }
 
+/// Whether the file at `path` is a profiler's, by its name. Any other CSV may be the result of an earlier command.
+pub fn is_input_path(path: &str) -> bool {
+    const RAW_ONLY: [&str; 6] =
+        ["l2_cache", "npu_module_mem", "static_op_mem", "data_preprocess", "task_time", "communication_statistic"];
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_in_output = folder.ends_with(OUTPUT) || folder.ends_with(MSPROF_OUTPUT);
+    match Role::of_name(name) {
+        Some(Role::OtherCsv) => {
+            is_in_output && FileName::parse(name).is_some_and(|name| RAW_ONLY.contains(&&*name.kind))
+        }
+        Some(Role::OtherDb) => is_in_output,
+        role => role.is_some(),
+    }
+}
+
 fn files_of(folder: &Folder) -> impl Iterator<Item = (Role, FileRef)> {
     folder.files.iter().filter_map(|file| Some((Role::of_name(file.name())?, file.clone())))
 }

@@ -19,13 +19,13 @@ use flate2::bufread::MultiGzDecoder;
 use zip::ZipArchive;
 use zip::unstable::read::ZipIterable;
 
-use super::listing::{MAX_DEPTH, is_litter};
+use super::listing::is_litter;
 use super::{FileRef, Folder, Listing, LocalFile};
 use crate::format::limits::{MAX_ARCHIVE_MEMBERS, MAX_MEMBER_NAME_BYTES, max_unpacked_bytes};
 use crate::format::text::{decode_unmarked, excerpt};
 use crate::problem::{Diagnostics, Fatal, Problem};
 use crate::size;
-pub use opened::Archives;
+pub use opened::{Archives, has_archive_name};
 pub use window::Window;
 
 const COPY_BYTES: usize = 256 << 10;
@@ -259,10 +259,8 @@ impl Archive {
         }
         let unwalked = |child| Folder { path: path_of(&format!("{prefix}{child}")), ..Folder::default() };
         folder.folders = children.iter().map(unwalked).collect();
-        for (index, child) in children.iter().enumerate() {
-            if depth < MAX_DEPTH && folder.worth_walking(child) {
-                folder.folders[index] = self.folder(&format!("{prefix}{child}/"), depth + 1);
-            }
+        for child in folder.children_to_walk(depth) {
+            *child = self.folder(&format!("{prefix}{}/", child.name()), depth + 1);
         }
         folder
     }

@@ -74,7 +74,7 @@ fn find(input: &Input, outer: &str) -> Result<FileRef> {
     Ok(file)
 }
 
-fn has_archive_name(path: &str) -> bool {
+pub fn has_archive_name(path: &str) -> bool {
     let ends_with = |end: &&str| {
         path.len() > end.len() && path.as_bytes()[path.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes())
     };

@@ -6,7 +6,7 @@ use object_store::list::{PaginatedListOptions, PaginatedListStore};
 
 use super::Bucket;
 use crate::problem::{Diagnostics, Fatal, Problem};
-use crate::store::listing::{MAX_DEPTH, is_litter};
+use crate::store::listing::is_litter;
 use crate::store::{Folder, Listing, Url};
 
 impl Bucket {
@@ -76,10 +76,7 @@ impl Bucket {
                 }
             }
         };
-        let walked: Vec<_> =
-            folder.folders.iter().map(|child| depth < MAX_DEPTH && folder.worth_walking(child.name())).collect();
-        let children = folder.folders.iter_mut().zip(walked).filter(|(_, walked)| *walked);
-        let all = try_join_all(children.map(|(child, _)| fill(child)));
+        let all = try_join_all(folder.children_to_walk(depth).map(fill));
         Box::pin(async { all.await.map(drop) })
     }
 }

@@ -1,6 +1,8 @@
 //! Folders as they really arrive.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 
 use rusqlite::Connection;
@@ -34,6 +36,58 @@ fn a_folder_without_a_profile_says_what_was_looked_for() {
     data.sql(COMPUTING).exits(2).says("ASCEND_PROFILER_OUTPUT").says("cluster_analysis_output");
     data.write("raw/profiler_info_0.json", "{}");
     data.sql(COMPUTING).exits(2).says("parse step");
+}
+
+#[test]
+fn archives_are_pointed_out_where_nothing_else_is_found() {
+    let data = Data::new();
+    data.write("rank_0.tar.gz", "");
+    for sql in [COMPUTING, "SELECT * FROM dump_nodes"] {
+        data.sql(sql).exits(2).says("rank_0.tar.gz was not opened: give it as DATA");
+    }
+    data.write("host/rank_1.ZIP", "");
+    data.sql(COMPUTING).exits(2).says("and 1 more archives were not opened: unpack them");
+    data.capture("a", 0, 100);
+    assert_eq!(data.sql(COMPUTING).exits(0).stderr, "");
+}
+
+#[test]
+fn a_link_to_a_folder_above_is_not_followed() {
+    let data = Data::new();
+    data.capture("job/a", 0, 100);
+    data.capture("other job/a", 0, 999);
+    symlink("..", data.path("job/up")).unwrap();
+    symlink("/", data.path("job/top")).unwrap();
+    let elsewhere = Data::new();
+    elsewhere.capture("host/b", 1, 200);
+    elsewhere.capture("other host/b", 2, 999);
+    symlink("..", elsewhere.path("host/up")).unwrap();
+    symlink(elsewhere.path("host"), data.path("job/linked")).unwrap();
+    let outcome = query(COMPUTING, data.path("job").to_str().unwrap()).exits(0);
+    outcome.says("job/up was skipped: it links to a folder above itself").gives(json!([[0, 100.0], [1, 200.0]]));
+}
+
+#[test]
+fn a_rank_under_a_name_that_is_not_utf8_is_not_lost_in_silence() {
+    let data = Data::new();
+    data.capture("a", 0, 100);
+    data.write("notes/plan.txt", "");
+    fs::rename(data.path("notes"), data.path(OsStr::from_bytes(b"\xce\xc4\xb5\xb5"))).unwrap();
+    data.sql(COMPUTING).exits(0).says("文档 was skipped");
+    data.capture("host/b", 1, 200);
+    fs::rename(data.path("host"), data.path(OsStr::from_bytes(b"\xd0\xd4\xc4\xdc"))).unwrap();
+    data.sql(COMPUTING).exits(3).says("性能: its name is not UTF-8").gives(json!([[0, 100.0]]));
+}
+
+#[test]
+fn control_characters_in_a_name_change_nothing() {
+    let data = Data::simulated("--tp 2 --dp 1 --pp 1 --layers 1 --steps 1 --export both");
+    let sql =
+        "SELECT (SELECT count(*) FROM kernels) AS a, (SELECT count(*) FROM comm_waits) AS b, sum(level) FROM ranks";
+    let whole = data.sql(sql).exits(0).cells();
+    let capture = data.file(1, "").parent().unwrap().to_owned();
+    fs::rename(capture, data.path("rank\t1\n\x1b")).unwrap();
+    assert_eq!(data.sql(sql).exits(0).gives(whole).stderr, "");
 }
 
 #[test]
