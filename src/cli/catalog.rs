@@ -46,7 +46,7 @@ pub fn list(args: ListArgs) -> Result<Status> {
                     session.raw_tables().await?.iter().map(|name| [Some(format!("{RAW_PREFIX}{name}"))]),
                 )?,
             };
-            args.output.write(session.input(), |out, format| output::write_rows(out, &rows, format))?;
+            args.output.write(session, |out, format| output::write_rows(out, &rows, format))?;
             Ok(Status::Answered)
         },
     )
@@ -55,7 +55,7 @@ pub fn list(args: ListArgs) -> Result<Status> {
 pub fn describe(args: DescribeArgs) -> Result<Status> {
     args.data.with_session(async |session| {
         let answer = catalog::describe_in(session, &args.name).await?;
-        args.output.write(session.input(), |out, format| output::write_answer(out, &answer, format))?;
+        args.output.write(session, |out, format| output::write_answer(out, &answer, format))?;
         Ok(Status::Answered)
     })
 }

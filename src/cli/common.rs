@@ -8,10 +8,9 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Status;
+use super::{Status, destination};
 use crate::library::Params;
 use crate::output::{Format, Target, printable};
-use crate::store::{Input, OutputFile};
 use crate::sync::STACK_BYTES;
 use crate::{Diagnostics, Options, Session, WorkerStats};
 
@@ -107,6 +106,25 @@ fn tell_stats(session: &Session, time: Duration) {
     }
 }
 
+/// Standard output, whose errors say that they are its own.
+pub struct StandardOutput;
+
+impl StandardOutput {
+    fn named(error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write to standard output: {error}"))
+    }
+}
+
+impl Write for StandardOutput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stdout().write(bytes).map_err(Self::named)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush().map_err(Self::named)
+    }
+}
+
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error
         .chain()
@@ -140,15 +158,14 @@ impl OutputArgs {
     /// Gives `write` the destination. It blocks, so it runs outside the runtime's own threads.
     pub fn write(
         &self,
-        input: &Input,
+        session: &Session,
         write: impl FnOnce(&mut (dyn Write + Send), Target) -> Result<()>,
     ) -> Result<()> {
         let format = self.format();
         tokio::task::block_in_place(|| match self.output.as_deref().filter(|file| *file != "-") {
-            Some(destination) => {
-                let mut file = OutputFile::create(input, destination)?;
-                write(&mut file, format.into())
-                    .map_err(|error| error.context(format!("{destination} was not written")))?;
+            Some(place) => {
+                let mut file = destination::create(session, place)?;
+                write(&mut file, format.into()).map_err(|error| error.context(format!("{place} was not written")))?;
                 file.commit()
             }
             None => {
@@ -156,7 +173,7 @@ impl OutputArgs {
                     format != Format::Parquet || !io::stdout().is_terminal(),
                     "Parquet is not for a terminal: give -o FILE"
                 );
-                let mut out = BufWriter::new(io::stdout());
+                let mut out = BufWriter::new(StandardOutput);
                 write(&mut out, format.on_stdout())?;
                 Ok(out.flush()?)
             }

@@ -10,9 +10,8 @@ use datafusion::arrow::datatypes::{Float64Type, Int64Type};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Status;
 use super::common::{DataArgs, with_progress};
-use crate::store::OutputFile;
+use super::{Status, destination};
 use crate::{Answer, Params, RowSet, Session};
 
 #[derive(Debug, clap::Args)]
@@ -108,8 +107,8 @@ fn nest_replicas(rows: &RowSet) -> Result<Replicas> {
 }
 
 /// The table can have tens of millions of numbers, so it is written a layer at a time.
-fn write(session: &Session, destination: &str, document: &Document, routes: &RowSet, one_slot: bool) -> Result<()> {
-    let mut file = OutputFile::create(session.input(), destination)?;
+fn write(session: &Session, place: &str, document: &Document, routes: &RowSet, one_slot: bool) -> Result<()> {
+    let mut file = destination::create(session, place)?;
     let mut fill = || -> Result<()> {
         let head = serde_json::to_string(document)?;
         write!(file, "{},\"{}\":[", &head[..head.len() - 1], if one_slot { "slots" } else { "weights" })?;
@@ -138,7 +137,7 @@ fn write(session: &Session, destination: &str, document: &Document, routes: &Row
         ensure!(routes.next().is_none(), "expert-dispatch gave a row that is out of order, or not for a replica");
         Ok(file.write_all(b"\n]}\n")?)
     };
-    fill().with_context(|| format!("{destination} was not written"))?;
+    fill().with_context(|| format!("{place} was not written"))?;
     file.commit()
 }
 

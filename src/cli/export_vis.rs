@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::Status;
-use super::common::{DataArgs, with_progress};
+use super::common::{DataArgs, StandardOutput, with_progress};
 use crate::dump::vis::{self, VisOptions};
 
 #[derive(Debug, clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Status> {
     args.data.with_session(async |session| {
         for path in with_progress(session, vis::export(session, &args.options, &args.output)).await? {
-            writeln!(std::io::stdout(), "{path}")?;
+            writeln!(StandardOutput, "{path}")?;
         }
         Ok(Status::Answered)
     })

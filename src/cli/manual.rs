@@ -9,6 +9,7 @@ use clap::{Command, ValueHint};
 use clap_mangen::Man;
 
 use super::Status;
+use super::common::StandardOutput;
 use crate::library::Library;
 use crate::{catalog, suggest, table};
 
@@ -54,7 +55,7 @@ pub fn completions(args: CompletionsArgs) -> Result<Status> {
     // The generator panics on a failed write, so it gets memory to write to.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "ascq", &mut script);
-    std::io::stdout().write_all(&script)?;
+    StandardOutput.write_all(&script)?;
     Ok(Status::Answered)
 }
 
@@ -76,6 +77,6 @@ pub fn man(args: ManArgs) -> Result<Status> {
             .find_subcommand(name)
             .ok_or_else(|| suggest::unknown("command", name, command.get_subcommands().map(Command::get_name)))?,
     };
-    Man::new(page.clone()).render(&mut std::io::stdout())?;
+    Man::new(page.clone()).render(&mut StandardOutput)?;
     Ok(Status::Answered)
 }

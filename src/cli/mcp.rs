@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Status> {
     if args.skill {
-        std::io::stdout().write_all(mcp::SKILL.as_bytes())?;
+        super::common::StandardOutput.write_all(mcp::SKILL.as_bytes())?;
     } else {
         block_on(args.options.thread_count(), mcp::serve(args.locations, args.options, args.max_rows as usize))?;
     }

@@ -2,6 +2,7 @@
 
 mod catalog;
 pub(crate) mod common;
+mod destination;
 mod export;
 mod export_dispatch;
 mod export_vis;

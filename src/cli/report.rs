@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::Status;
-use super::common::{DataArgs, ParamArgs, with_progress};
+use super::common::{DataArgs, ParamArgs, StandardOutput, with_progress};
+use super::{Status, destination};
 use crate::html;
-use crate::store::OutputFile;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -25,12 +24,15 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Status> {
     args.data.with_session(async |session| {
         // Made first, so that a wrong destination does not cost a whole run.
-        let create = || OutputFile::create(session.input(), &args.output);
+        let create = || destination::create(session, &args.output);
         let file = tokio::task::block_in_place(|| (args.output != "-").then(create).transpose())?;
         let page = with_progress(session, html::page(session, &args.params.params())).await?;
         tokio::task::block_in_place(|| match file {
-            Some(mut file) => file.write_all(page.as_bytes()).map_err(Into::into).and_then(|()| file.commit()),
-            None => Ok(std::io::stdout().write_all(page.as_bytes())?),
+            Some(mut file) => {
+                file.write_all(page.as_bytes()).with_context(|| format!("{} was not written", args.output))?;
+                file.commit()
+            }
+            None => Ok(StandardOutput.write_all(page.as_bytes())?),
         })?;
         Ok(Status::Answered)
     })

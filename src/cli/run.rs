@@ -54,7 +54,7 @@ pub fn main(args: Args, matches: &ArgMatches) -> Result<Status> {
             Some(name) => Answer::from(answer.section(name)?.rows.clone()),
             None => answer.clone(),
         };
-        args.output.write(session.input(), |out, format| output::write_answer(out, &shown, format))?;
+        args.output.write(session, |out, format| output::write_answer(out, &shown, format))?;
         Ok(if args.fail_on_finding && answer.has_finding { Status::Finding } else { Status::Answered })
     })
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use futures::StreamExt;
 
-use super::Status;
 use super::common::{DataArgs, OutputArgs, ParamArgs, with_progress};
+use super::{Status, destination};
 use crate::engine::plain_error;
 use crate::library::{read_sql, read_sql_from};
 use crate::output;
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn main(mut args: Args) -> Result<Status> {
-    let sql = match (args.file, args.sql) {
+    let sql = match (&args.file, args.sql) {
         (Some(file), first) => {
             // With -f, the first word that is no flag is the data.
             ensure!(
@@ -41,17 +41,20 @@ pub fn main(mut args: Args) -> Result<Status> {
                 "give either SQL or -f FILE"
             );
             args.data.data = first.unwrap_or(args.data.data);
-            if file.as_os_str() == "-" { standard_input()? } else { read_sql(&file)? }
+            if file.as_os_str() == "-" { standard_input()? } else { read_sql(file)? }
         }
         (None, Some(sql)) if sql != "-" => sql,
         (None, _) => standard_input()?,
     };
     args.data.with_session(async |session| {
+        if let Some(file) = &args.file {
+            tokio::task::block_in_place(|| destination::protect(session, file));
+        }
         let mut stream = with_progress(session, session.stream(&sql, &args.params.params())).await?;
         let (schema, runtime) = (stream.schema(), tokio::runtime::Handle::current());
         let mut batches =
             std::iter::from_fn(|| runtime.block_on(stream.next())).map(|batch| batch.map_err(plain_error));
-        args.output.write(session.input(), |out, format| output::write_batches(out, schema, &mut batches, format))?;
+        args.output.write(session, |out, format| output::write_batches(out, schema, &mut batches, format))?;
         Ok(Status::Answered)
     })
 }

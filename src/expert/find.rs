@@ -19,6 +19,8 @@ const MAX_UNNAMED_ARRAY_BYTES: u64 = 128 << 20;
 const OTHER_JSON: [&str; 8] =
     ["profiler_", "communication", "trace_view", "msprof", "dump.json", "stack.json", "construct.json", "debug.json"];
 
+const SETTINGS_FILE: &str = "model_gen_config.json";
+
 static RANK_FILE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
         r"(?i)^(?:(prefill|decode)_([0-9]{1,4})\.csv|(expert_distribution_recorder)_[0-9.]+_([0-9]{1,4})\.pt)$";
@@ -90,6 +92,17 @@ pub(super) fn search(input: &Input, root: &Folder) -> Result<Found> {
     Ok(found)
 }
 
+/// Whether a search would take `file` for a placement, a load, or the settings of one.
+pub fn is_input(input: &Input, file: &FileRef) -> bool {
+    let name = file.name();
+    // Looking at a file must not make it count as read.
+    let has_role = || {
+        let roles = roles(&input.apart(), file).unwrap_or_else(|_| roles_by_name(name));
+        roles.placement || roles.load
+    };
+    name == SETTINGS_FILE || is_rank_file(name) || worth_opening(name) && has_role()
+}
+
 pub(super) fn is_rank_file(name: &str) -> bool {
     RANK_FILE.is_match(name)
 }
@@ -106,7 +119,7 @@ pub(super) fn rank_groups(folder: &Folder) -> Vec<Candidate> {
         ranks.sort_by_key(|(rank, _)| *rank);
         match kind.as_str() {
             "prefill" | "decode" => {
-                Candidate::LocalSlots { phase: kind, ranks, settings: folder.file("model_gen_config.json").cloned() }
+                Candidate::LocalSlots { phase: kind, ranks, settings: folder.file(SETTINGS_FILE).cloned() }
             }
             _ => Candidate::Recordings(ranks),
         }
@@ -146,7 +159,9 @@ fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
         placement: has(MAP_KEY) || has(LAYERS_KEY) && has("device_") || recording,
         load: has(COUNT_KEY) || recording,
     };
-    let has_other_keys = head.trim_ascii_start().iter().take(4).any(|&byte| byte == b'{') && has("\":");
+    // An object, or a list of them such as an earlier result, perhaps after a byte-order mark.
+    let has_other_keys =
+        head.iter().filter(|byte| !byte.is_ascii_whitespace()).take(5).any(|&byte| byte == b'{') && has("\":");
     Ok(if roles.placement || roles.load || has_other_keys { roles } else { roles_by_name(file.name()) })
 }
 

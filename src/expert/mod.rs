@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+pub use find::is_input;
 pub use options::ExpertOptions;
 pub use tables::TABLES;
 

@@ -62,6 +62,8 @@ impl Destination {
                 path.to_str().with_context(|| format!("the path of {location} is not UTF-8"))?.to_owned()
             }
         };
+        let is_replaced = Path::new(source).starts_with(format!("{root}/{EXPERT_INPUT}"));
+        ensure!(!is_replaced, "the data is part of the pack {location}, and would be replaced; choose a new folder");
         let (mut present, mut listed) = (files_at(input, &root)?, HashMap::new());
         let manifest = present.remove(MANIFEST);
         match manifest.as_ref().map(|file| Manifest::read(input, file)) {

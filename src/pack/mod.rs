@@ -13,3 +13,8 @@ pub use manifest::{EXPERT_INPUT, MANIFEST};
 pub use open::Pack;
 pub use read::{FORMAT, read};
 pub use write::{Settings, write};
+
+/// Whether a file of this name is part of a pack.
+pub(crate) fn is_input_name(name: &str) -> bool {
+    name == MANIFEST || destination::is_table_file(name)
+}

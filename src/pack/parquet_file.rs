@@ -84,7 +84,8 @@ impl Writer {
             self.parquet.append_key_value_metadata(KeyValue::new(key.to_owned(), value));
         }
         let rest = self.parquet.into_inner()?;
-        self.out.write_all(&rest).with_context(|| format!("cannot write {path}"))?;
+        let place = self.out.destination().to_owned();
+        self.out.write_all(&rest).with_context(|| format!("cannot write {place}"))?;
         self.out.commit()?;
         let footer = &rest[rest.len() - footer_size(&rest)? as usize..];
         Ok(Footer::decode(footer)?.entry(path, self.written + rest.len() as u64))

@@ -204,7 +204,8 @@ fn copy_expert_files(
         let path = format!("{folder}/{}", sources::path_below(root, file));
         let mut copy = destination.create(&path)?;
         let mut content = CrcReader::new(discovery.input.open(file)?);
-        std::io::copy(&mut content, &mut copy).with_context(|| format!("cannot copy {file}"))?;
+        std::io::copy(&mut content, &mut copy)
+            .with_context(|| format!("cannot copy {file} to {}", copy.destination()))?;
         copy.commit().map(|()| (path, content.crc().sum()))
     };
     manifest.expert_input_crc32 = files.iter().map(copy).collect::<Result<_>>()?;

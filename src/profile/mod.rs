@@ -20,6 +20,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::source::{Discovery, Source};
+pub use discovery::is_input_path;
 pub use raw::read as read_raw;
 pub use tables::TABLES;
 

@@ -60,6 +60,10 @@ impl OutputFile {
         })
     }
 
+    pub(crate) fn destination(&self) -> &str {
+        &self.destination
+    }
+
     /// Whether a file of this name is what a killed process left of an output.
     pub fn is_draft(name: &str) -> bool {
         name.starts_with(DRAFT_PREFIX)

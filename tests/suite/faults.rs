@@ -69,7 +69,8 @@ fn a_full_disk_leaves_the_old_file_and_is_no_answer() {
     let scratch = Scratch::new();
     let file = scratch.at("result");
     fs::write(&file, "old").unwrap();
-    let commands: [&[&str]; 3] = [
+    let commands: [&[&str]; 4] = [
+        &["report", "testdata/experts"],
         &["sql", "SELECT * FROM kernels", DATA, "--format", "csv"],
         &["sql", "SELECT * FROM kernels", DATA, "--format", "parquet"],
         &["export", "dispatch", "testdata/experts"],
@@ -77,6 +78,11 @@ fn a_full_disk_leaves_the_old_file_and_is_no_answer() {
     for args in commands {
         on_a_full_disk(1, &[args, &["-o", &file]].concat()).exits(2).says(&file).says("File too large");
         assert_eq!(contents(&scratch.at("")), [(file.clone().into(), b"old".to_vec())]);
+    }
+    let folder = scratch.at("graphs");
+    on_a_full_disk(1, &["export", "vis", "testdata/dumps/nan", "-o", &folder]).exits(2).says(&folder);
+    for args in [&["sql", "SELECT 1"][..], &["report", "testdata/experts", "-o", "-"]] {
+        Outcome::of(command_after("exec >/dev/full").args(args)).exits(2).says("cannot write to standard output");
     }
     let sort = ["sql", "SELECT * FROM range(2000000) ORDER BY value % 1000", "--memory-limit", "4M"];
     on_a_full_disk(1, &sort).exits(2).says("File too large");
@@ -120,7 +126,9 @@ fn a_full_disk_while_packing_again_leaves_the_old_pack_whole() {
     let pack = scratch.at("pack");
     ascq(&["pack", DATA, &pack, "--ranks", "0"]).exits(0);
     let before = contents(&pack);
-    on_a_full_disk(20, &["pack", DATA, &pack]).exits(2).says("File too large");
+    for blocks in [1, 8, 20] {
+        on_a_full_disk(blocks, &["pack", DATA, &pack]).exits(2).says("File too large").says(&format!("{pack}/"));
+    }
     let after = contents(&pack);
     assert!(before.iter().all(|file| after.contains(file)));
     assert_eq!(rows("SELECT DISTINCT rank FROM step_trace", &pack).len(), 1);

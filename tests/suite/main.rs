@@ -17,6 +17,7 @@ mod manual;
 mod mcp;
 mod memory;
 mod output;
+mod overwriting;
 mod pack;
 mod profile;
 mod proxy;
