@@ -6,9 +6,9 @@ use anyhow::Result;
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::document::load;
 use super::name::NodeName;
 use crate::format::json::{self, Json, Peek};
+use crate::format::read_text;
 use crate::problem::{Fatal, Problem};
 use crate::source::Reading;
 use crate::store::FileRef;
@@ -27,7 +27,7 @@ impl<'r> Companion<'r> {
     pub fn open(reading: &'r Reading<'r>, name: &str, needed: bool) -> Result<Self> {
         let mut companion = Companion { reading, loaded: None };
         if let Some(file) = reading.part.files.iter().find(|file| needed && file.name() == name) {
-            match load(reading, file) {
+            match read_text(reading.input, file) {
                 Ok(bytes) => companion.loaded = Some((file, bytes)),
                 Err(error) if Fatal::within(&error) => return Err(error),
                 Err(error) => companion.report(file, &error),
@@ -43,8 +43,7 @@ impl<'r> Companion<'r> {
     }
 
     fn report(&self, file: &FileRef, error: &anyhow::Error) {
-        let problem =
-            Problem { rank: self.reading.part.rank, file: file.to_string(), table: None, cause: format!("{error:#}") };
+        let problem = Problem::new(file, format!("{error:#}")).on_rank(self.reading.part.rank);
         self.reading.diagnostics.problem(problem);
     }
 }

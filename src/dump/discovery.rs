@@ -90,7 +90,7 @@ fn locate(folder: &Folder) -> Found<'_> {
 fn number<'f, 'a>(discovery: &Discovery, found: &'f [Found<'a>]) -> Result<BTreeMap<(i64, i64), &'f Found<'a>>> {
     let skip = |found: &Found, cause: &str| {
         let cause = format!("{cause}, so it was left out");
-        discovery.diagnostics.problem(Problem { rank: None, file: found.folder.path.clone(), table: None, cause });
+        discovery.diagnostics.problem(Problem::new(&found.folder.path, cause));
     };
     let has_ranks = found.iter().any(|found| numbered_name(found.folder.name(), "rank").is_some());
     let mut runs_with_steps: Vec<_> =
@@ -178,7 +178,7 @@ fn report_empty_rank_folders(discovery: &Discovery, root: &Folder, numbered: &BT
     for folder in root.walk().filter(|folder| folder.file(DUMP_FILE).is_none()).filter(beside_a_dump) {
         if let Some(rank) = numbered_name(folder.name(), "rank") {
             let cause = format!("the folder has no {DUMP_FILE}");
-            discovery.diagnostics.problem(Problem { rank: Some(rank), file: folder.path.clone(), table: None, cause });
+            discovery.diagnostics.problem(Problem::new(&folder.path, cause).on_rank(Some(rank)));
         }
     }
 }

@@ -5,17 +5,15 @@ use std::io::Read;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
 use foldhash::HashSet;
 use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::name::NodeName;
 use super::record::Record;
-use crate::format::{json, limits, text};
+use crate::format::{json, limits, read_text};
 use crate::problem::Fatal;
 use crate::source::Reading;
-use crate::store::FileRef;
 
 pub const DUMP_FILE: &str = "dump.json";
 
@@ -56,11 +54,6 @@ pub struct Node<'n, 'a> {
     pub record: Option<&'n Record<'a>>,
 }
 
-pub fn load(reading: &Reading, file: &FileRef) -> Result<Bytes> {
-    limits::check_document_size(file.size)?;
-    text::decode(reading.input.bytes(file)?)
-}
-
 /// Visits the nodes of the part's `dump.json` in its order.
 pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) -> Result<()>) -> Result<Header> {
     let file = reading.file()?;
@@ -81,7 +74,7 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         }
         // Only the whole file can tell another encoding or indentation from damage, and say where that is.
         walk.header.nodes = 0;
-        walk.document(&load(reading, file)?)?;
+        walk.document(&read_text(reading.input, file)?)?;
     }
     let Walk { header, has_data, names_if_rewritten, first_blank, .. } = walk;
     ensure!(has_data, "it has no \"data\": the job was killed before writing any, or this is no msprobe dump");

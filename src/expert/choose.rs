@@ -7,7 +7,7 @@ use super::file::{self, COUNT_KEY, Content, LAYERS_KEY, MAP_KEY};
 use super::find::{self, Candidate};
 use super::load::{self, Counts, Load};
 use super::placement::Placement;
-use crate::format::{json, limits, text};
+use crate::format::read_json;
 use crate::problem::Diagnostics;
 use crate::store::{FileRef, Input};
 
@@ -128,9 +128,8 @@ impl Chooser {
     }
 
     fn moe_layers(&self, settings: &FileRef) -> Result<Option<usize>> {
-        limits::check_document_size(settings.size)?;
         let mut layers = None;
-        json::parse(&text::decode(self.input.bytes(settings)?)?, |json| {
+        read_json(&self.input, settings, |json| {
             json.object(
                 |json, key| {
                     if key == "num_moe_layers" { json.integer().map(|value| layers = value) } else { json.skip() }

@@ -2,7 +2,7 @@
 //!
 //! Any fault here ends the query: a dispatch planned on part of its input would be wrong, not partial.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ use super::placement::Placement;
 use super::tables::{LOAD, PLACEMENT, SLOT_LOAD};
 use crate::selection::Selection;
 use crate::source::{Part, Source};
+use crate::sync::Memo;
 use crate::table::Table;
 
 /// No file stores it, and Atlas and most GPU servers have this many.
@@ -25,19 +26,8 @@ pub(super) struct Setup {
     chooser: Chooser,
     options: ExpertOptions,
     found: Found,
-    placement_file: Once<Option<Chosen<Placement>>>,
-    load_file: Once<Option<Chosen<Load>>>,
-}
-
-struct Once<T>(OnceLock<Result<T, String>>);
-
-impl<T> Once<T> {
-    fn get(&self, compute: impl FnOnce() -> Result<T>) -> Result<&T> {
-        self.0
-            .get_or_init(|| compute().map_err(|error| format!("{error:#}")))
-            .as_ref()
-            .map_err(|error| anyhow!("{error}"))
-    }
+    placement_file: Memo<Option<Chosen<Placement>>>,
+    load_file: Memo<Option<Chosen<Load>>>,
 }
 
 impl Source for Setup {
@@ -57,7 +47,7 @@ impl Source for Setup {
 
 impl Setup {
     pub fn new(chooser: Chooser, options: ExpertOptions, found: Found) -> Self {
-        Setup { chooser, options, found, placement_file: Once(OnceLock::new()), load_file: Once(OnceLock::new()) }
+        Setup { chooser, options, found, placement_file: Memo::default(), load_file: Memo::default() }
     }
 
     fn note(&self, text: String) {

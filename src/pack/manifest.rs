@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::parquet_file::crc32;
-use crate::format::limits::check_document_size;
+use crate::format::read_text;
 use crate::problem::{Diagnostics, Problem};
 use crate::selection::{IdSet, Selection};
 use crate::store::{FileRef, Input};
@@ -129,8 +129,7 @@ impl Manifest {
             format_version: u64,
         }
         let read = || {
-            check_document_size(file.size)?;
-            let bytes = crate::format::text::decode(input.bytes(file)?)?;
+            let bytes = read_text(input, file)?;
             let parsed = serde_json::from_slice::<Manifest>(&bytes);
             let version = match &parsed {
                 Ok(manifest) => manifest.format_version,

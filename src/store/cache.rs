@@ -16,9 +16,10 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 use tempfile::TempPath;
 
-use super::{FileRef, lock, turn};
+use super::{FileRef, turn};
 use crate::problem::Fatal;
 use crate::process::AtExit;
+use crate::sync::lock;
 
 const DEFAULT_BYTES: u64 = 20 << 30;
 const DRAFT_PREFIX: &str = "draft-";

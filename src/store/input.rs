@@ -17,8 +17,9 @@ use super::archive::{Archives, Window, spool_failure};
 use super::bucket::{Bucket, Object};
 use super::cache::Cache;
 use super::network::wait;
-use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, lock, turn};
+use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, turn};
 use crate::problem::{Diagnostics, Fatal};
+use crate::sync::lock;
 
 /// Call its methods on blocking threads only.
 #[derive(Clone)]

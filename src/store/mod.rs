@@ -15,7 +15,7 @@ pub mod turn;
 mod url;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,10 +29,7 @@ pub use output::OutputFile;
 pub use traffic::{Meter, Traffic};
 pub use url::Url;
 
-/// Locks `mutex`, also after a panic: what these guard is valid at every step.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub(crate) use crate::sync::lock;
 
 const LOCAL_STORE: &str = "file://";
 

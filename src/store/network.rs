@@ -9,15 +9,14 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::turn;
 use crate::problem::Fatal;
-
-/// Plans are decoded on these threads, and deep ones recurse deeply.
-const STACK_BYTES: usize = 16 << 20;
+use crate::sync::STACK_BYTES;
 
 static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).div_ceil(4).min(8);
     Builder::new_multi_thread()
         .worker_threads(threads)
         .thread_name("network")
+        // Plans are decoded on these threads.
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()

@@ -2,6 +2,7 @@ use anyhow::{Context, Result, bail, ensure};
 use yaml_rust2::parser::{Event, Parser};
 
 use super::*;
+use crate::format::read_text;
 use crate::problem::Fatal;
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -24,7 +25,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let file = reading.file()?;
     let mut entries = || {
         ensure!(file.size <= MAX_BYTES, "its {} bytes are over the limit of {} MiB", file.size, MAX_BYTES >> 20);
-        each_entry(std::str::from_utf8(&document::load(reading, file)?)?, |[class, from, to]| {
+        each_entry(std::str::from_utf8(&read_text(reading.input, file)?)?, |[class, from, to]| {
             rows.push(row![class, from, to])
         })
     };

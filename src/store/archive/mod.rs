@@ -190,7 +190,7 @@ impl Archive {
     }
 
     fn problem(&self, cause: String) {
-        self.skipped.problem(Problem { rank: None, file: self.file.to_string(), table: None, cause });
+        self.skipped.problem(Problem::new(&self.file, cause));
     }
 
     /// Copies exactly `size` bytes to a place of their own in the spool, and gives its start.

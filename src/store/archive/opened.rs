@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow};
 
 use super::Archive;
 use crate::problem::Fatal;
-use crate::store::{FileRef, Input, lock, turn};
+use crate::store::{FileRef, Input, turn};
+use crate::sync::lock;
 
 const EXTENSIONS: [&str; 4] = [".zip", ".tar.gz", ".tgz", ".tar"];
 /// A worker lives long, and each open archive takes temporary disk.

@@ -25,8 +25,9 @@ use object_store::{
 };
 use tokio::sync::Semaphore;
 
-use super::{FileRef, Meter, StoreOptions, Url, limits, lock};
+use super::{FileRef, Meter, StoreOptions, Url, limits};
 use crate::problem::Fatal;
+use crate::sync::lock;
 use address::Address;
 pub use ranges::Object;
 use recent::Recent;

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use tokio::sync::OnceCell;
 
-use crate::store::{FileRef, lock};
+use crate::store::FileRef;
+use crate::sync::lock;
 
 pub const LARGEST_BYTES: u64 = 1 << 20;
 const TOTAL_BYTES: u64 = 64 << 20;

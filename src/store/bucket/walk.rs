@@ -71,7 +71,7 @@ impl Bucket {
                 Err(error) if Fatal::within(&error) => Err(error),
                 Err(error) => {
                     let cause = format!("{error:#}");
-                    diagnostics.problem(Problem { rank: None, file: child.path.clone(), table: None, cause });
+                    diagnostics.problem(Problem::new(&child.path, cause));
                     Ok(())
                 }
             }
