@@ -11,9 +11,8 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::s3_server::S3Server;
-use crate::support::{Outcome, Scratch, ascq, command, files_under, project, rows};
+use crate::support::{Outcome, SAMPLE, Scratch, ascq, command, files_under, project, rows};
 
-const DATA: &str = "testdata/slow-card";
 const TOTALS: &str = "SELECT rank, count(*), max(duration_us) FROM kernels GROUP BY rank ORDER BY rank";
 
 type Members = Vec<(String, Vec<u8>)>;
@@ -58,11 +57,11 @@ fn an_archive_reads_like_its_folder() {
     let scratch = Scratch::new();
     let (databases, pack) = (scratch.at("databases"), scratch.at("pack"));
     ascq(&["simulate", &databases, "--export", "db", "--tp", "1", "--pp", "1", "--layers", "1"]).exits(0);
-    ascq(&["pack", DATA, &pack]).exits(0);
+    ascq(&["pack", SAMPLE, &pack]).exits(0);
     let tensors = "SELECT count(*) FROM dump_tensors";
     let experts = "SELECT sum(tokens) FROM expert_load";
     let cases = [
-        (DATA, TOTALS),
+        (SAMPLE, TOTALS),
         (&databases, TOTALS),
         (&pack, TOTALS),
         ("testdata/dumps/nan", tensors),
@@ -85,9 +84,9 @@ fn an_archive_reads_like_its_folder() {
 
 #[test]
 fn an_archive_can_be_in_a_bucket_or_be_packed_and_a_folder_can_be_named_like_one() {
-    let (scratch, expected) = (Scratch::new(), rows(TOTALS, DATA));
-    assert_eq!(rows(TOTALS, &scratch.copy(DATA, "folder.zip")), expected);
-    tar_gz(&scratch.at("job.tgz"), &members(DATA));
+    let (scratch, expected) = (Scratch::new(), rows(TOTALS, SAMPLE));
+    assert_eq!(rows(TOTALS, &scratch.copy(SAMPLE, "folder.zip")), expected);
+    tar_gz(&scratch.at("job.tgz"), &members(SAMPLE));
     ascq(&["pack", &scratch.at("job.tgz"), &scratch.at("pack")]).exits(0);
     assert_eq!(ascq(&["sql", TOTALS, &scratch.at("pack")]).exits(0).stderr, "");
     ascq(&["sql", TOTALS, &scratch.at("job.tgz"), "-o", &scratch.at("job.tgz")]).exits(2).says("input");
@@ -99,7 +98,7 @@ fn an_archive_can_be_in_a_bucket_or_be_packed_and_a_folder_can_be_named_like_one
 
 #[test]
 fn a_corrupt_member_is_named_and_the_others_answer() {
-    let (scratch, members) = (Scratch::new(), members(DATA));
+    let (scratch, members) = (Scratch::new(), members(SAMPLE));
     let (archive, (name, content)) =
         (scratch.at("job.zip"), members.iter().find(|(name, _)| name.ends_with("kernel_details.csv")).unwrap());
     zip(&archive, &members, CompressionMethod::Stored);
@@ -108,7 +107,7 @@ fn a_corrupt_member_is_named_and_the_others_answer() {
     bytes[start + content.len() / 2] ^= 1;
     fs::write(&archive, &bytes).unwrap();
     let outcome = query(TOTALS, &archive, &scratch).exits(3).says(&format!("{archive}/{name}: it cannot be unpacked"));
-    assert_eq!(outcome.json(), json!(rows(TOTALS, DATA)[1..]));
+    assert_eq!(outcome.json(), json!(rows(TOTALS, SAMPLE)[1..]));
 
     fs::write(&archive, &bytes[..bytes.len() / 2]).unwrap();
     query(TOTALS, &archive, &scratch).exits(2).says("job.zip: the archive is cut or corrupt");
@@ -120,11 +119,11 @@ fn a_corrupt_member_is_named_and_the_others_answer() {
 fn a_cut_tar_gives_its_whole_members_and_a_corrupt_one_nothing() {
     let scratch = Scratch::new();
     let archive = scratch.at("job.tar.gz");
-    tar_gz(&archive, &members(DATA));
+    tar_gz(&archive, &members(SAMPLE));
     let mut bytes = fs::read(&archive).unwrap();
     fs::write(&archive, &bytes[..bytes.len() * 5 / 8]).unwrap();
     let outcome = query(TOTALS, &archive, &scratch).exits(3).says("job.tar.gz: the archive is cut short");
-    assert_eq!(outcome.json(), json!(rows(TOTALS, DATA)[..2]));
+    assert_eq!(outcome.json(), json!(rows(TOTALS, SAMPLE)[..2]));
 
     let checksum = bytes.len() - 6;
     bytes[checksum] ^= 1;
@@ -134,12 +133,12 @@ fn a_cut_tar_gives_its_whole_members_and_a_corrupt_one_nothing() {
 
 #[test]
 fn a_member_cannot_climb_out() {
-    let (scratch, mut members) = (Scratch::new(), members(DATA));
+    let (scratch, mut members) = (Scratch::new(), members(SAMPLE));
     members.push(("../escaped.csv".into(), b"a\n1\n".to_vec()));
     fs::create_dir(scratch.at("inner")).unwrap();
     zip(&scratch.at("inner/job.zip"), &members, CompressionMethod::Deflated);
     let outcome = query(TOTALS, &scratch.at("inner/job.zip"), &scratch).exits(3).says("'../escaped.csv' was left out");
-    assert_eq!(outcome.json(), json!(rows(TOTALS, DATA)));
+    assert_eq!(outcome.json(), json!(rows(TOTALS, SAMPLE)));
 }
 
 #[test]

@@ -9,9 +9,8 @@ use serde_json::json;
 
 use crate::proxy::{Fault, Proxy};
 use crate::s3_server::{KEY_ID, S3Server, SECRET};
-use crate::support::{self, Outcome, ascq};
+use crate::support::{self, Outcome, SAMPLE, ascq, simulate};
 
-const SAMPLE: &str = "testdata/slow-card";
 const KERNELS: &str = "SELECT rank, count(*) AS n, max(end_ns) AS last FROM kernels GROUP BY rank ORDER BY rank";
 
 /// Captures that hold one step's times and the raw trees, which nothing should list.
@@ -34,10 +33,6 @@ fn step_trace(computing: usize) -> String {
     format!(
         "Step,Computing,Communication(Not Overlapped),Overlapped,Communication,Free,Stage,Bubble\n1,{computing},1,0,1,1,9,0\n"
     )
-}
-
-fn simulate(folder: &Path, flags: &str) {
-    Outcome::of(support::command().arg("simulate").arg(folder).args(flags.split(' '))).exits(0);
 }
 
 fn through(proxy: &Proxy, server: &S3Server, args: &[&str]) -> Outcome {
@@ -172,7 +167,7 @@ fn mistakes_are_named_and_secrets_are_not() {
 #[test]
 fn databases_are_downloaded_once_into_a_bounded_cache() {
     let Some(server) = S3Server::start() else { return };
-    simulate(&server.path("run"), "--tp=1 --dp=4 --pp=1 --steps=1 --layers=1 --micro-batches=1 --export=db");
+    simulate(&server.path("run"), "--tp=1 --dp=4 --pp=1 --steps=1 --layers=1 --micro-batches=1 --export=db").exits(0);
     let expected = json!(support::rows(KERNELS, server.path("run").to_str().unwrap()));
     let proxy = Proxy::start(&server.address, |_, _| Fault::None);
     let query = ["sql", KERNELS, "s3://data/run", "--json"];
@@ -237,7 +232,8 @@ fn output_never_replaces_input() {
 #[test]
 fn slow_card_fetches_a_small_share_of_a_capture() {
     let Some(server) = S3Server::start() else { return };
-    simulate(&server.path("run"), "--tp=1 --dp=64 --pp=1 --layers=1 --steps=3 --fault=degraded_hardware:rank=7");
+    simulate(&server.path("run"), "--tp=1 --dp=64 --pp=1 --layers=1 --steps=3 --fault=degraded_hardware:rank=7")
+        .exits(0);
     let outcome = server.ascq(&["run", "slow-card", "s3://data/run", "--json", "--stats"]).exits(0);
     let fetched: u64 =
         outcome.stderr.split_once(" bytes fetched").unwrap().0.rsplit(' ').next().unwrap().parse().unwrap();

@@ -3,22 +3,13 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{ascq, rows};
+use crate::support::{ascq, read_json, rows, simulated};
 
 struct Cluster(TempDir);
 
 impl Cluster {
     fn simulate(flags: &str) -> Self {
-        let cluster = Cluster(tempfile::tempdir().unwrap());
-        ascq(
-            &[
-                &["simulate", cluster.path(), "--layers", "1", "--steps", "2"],
-                &flags.split(' ').collect::<Vec<_>>()[..],
-            ]
-            .concat(),
-        )
-        .exits(0);
-        cluster
+        Cluster(simulated(&format!("--layers 1 --steps 2 {flags}")))
     }
 
     fn path(&self) -> &str {
@@ -30,8 +21,7 @@ impl Cluster {
     }
 
     fn true_cost(&self) -> f64 {
-        let truth: Value = serde_json::from_slice(&std::fs::read(self.0.path().join("truth.json")).unwrap()).unwrap();
-        truth["findings"][0]["lost_ms_per_step"].as_f64().unwrap()
+        read_json(self.0.path().join("truth.json"))["findings"][0]["lost_ms_per_step"].as_f64().unwrap()
     }
 }
 

@@ -6,9 +6,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Outcome, ascq, command, project, rows};
-
-const SAMPLE: &str = "testdata/slow-card";
+use crate::support::{Outcome, SAMPLE, ascq, command, project, rows};
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Outcome, ascq, command, rows};
+use crate::support::{Outcome, ascq, command, read_json, rows};
 
 const SAMPLE: &str = "testdata/experts";
 const MAP: &str = r#"{"physical_to_logical_map": [[0, 1, 0, 2]]}"#;
@@ -47,7 +47,7 @@ fn the_export_holds_the_rows_of_the_dispatch() {
     let path = folder.0.path().join("out.json");
     let export = |flags: &[&str]| {
         let outcome = ascq(&[&["export", "dispatch", SAMPLE, "-o", path.to_str().unwrap()], flags].concat()).exits(0);
-        (outcome, serde_json::from_slice::<Value>(&fs::read(&path).unwrap()).unwrap())
+        (outcome, read_json(&path))
     };
     let index = |row: &Value| ["layer", "source_gpu", "logical_expert"].map(|key| row[key].as_u64().unwrap() as usize);
 

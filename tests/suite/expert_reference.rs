@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, command, shared};
+use crate::support::{Outcome, command, read_json, shared};
 
 const POLICIES: [(&str, &str); 5] = [
     ("uniform", "a_uniform"),
@@ -11,10 +11,6 @@ const POLICIES: [(&str, &str); 5] = [
     ("balanced-local", "d_lp_local"),
     ("least-loaded", "e_lp_balance"),
 ];
-
-fn read(folder: &str, file: &str) -> Value {
-    serde_json::from_slice(&std::fs::read(format!("{folder}/{file}")).unwrap()).unwrap()
-}
 
 /// `flags` are split at spaces.
 fn sql(folder: &str, sql: &str, flags: &str) -> Value {
@@ -38,7 +34,7 @@ fn assert_figures(found: &Value, expected: &Value, instance: &str) {
 #[test]
 fn all_eight_instances_agree_for_every_policy() {
     let Some(folder) = shared("real/experts") else { return };
-    let reference = read(&folder, "reference.json");
+    let reference = read_json(format!("{folder}/reference.json"));
     let instances = reference["instances"].as_object().unwrap();
     assert_eq!(instances.len(), 8);
     for (name, instance) in instances {
@@ -53,7 +49,7 @@ fn all_eight_instances_agree_for_every_policy() {
 #[test]
 fn picks_equal_sglangs_wherever_those_are_not_random() {
     let Some(folder) = shared("real/experts") else { return };
-    let expected = read(&folder, "tiny/expected.json");
+    let expected = read_json(format!("{folder}/tiny/expected.json"));
     // The folder holds one placement in four containers and one load in two, which must all read alike.
     let flags = "tiny --gpus 8 --gpus-per-node 4";
     assert_figures(&sql(&folder, "SELECT * FROM expert_policies", flags), &expected["policies"], "tiny");

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::{Outcome, Scratch, ascq, command, command_after, files_under, rows};
+use crate::support::{Outcome, SAMPLE, Scratch, ascq, command, command_after, files_under, rows};
 
-const DATA: &str = "testdata/slow-card";
 const ENDLESS: &str = "SELECT value FROM range(100000000000)";
 
 /// Starts `command`, sends it `signal` once `is_ready`, and checks that it died of that.
@@ -71,8 +70,8 @@ fn a_full_disk_leaves_the_old_file_and_is_no_answer() {
     fs::write(&file, "old").unwrap();
     let commands: [&[&str]; 4] = [
         &["report", "testdata/experts"],
-        &["sql", "SELECT * FROM kernels", DATA, "--format", "csv"],
-        &["sql", "SELECT * FROM kernels", DATA, "--format", "parquet"],
+        &["sql", "SELECT * FROM kernels", SAMPLE, "--format", "csv"],
+        &["sql", "SELECT * FROM kernels", SAMPLE, "--format", "parquet"],
         &["export", "dispatch", "testdata/experts"],
     ];
     for args in commands {
@@ -112,10 +111,10 @@ fn an_interrupted_pack_is_refused_as_data_and_then_resumes() {
         let scratch = Scratch::new();
         let pack = scratch.at("pack");
         let has_a_table = || files_under(&pack).iter().any(|file| file.extension().is_some_and(|it| it == "parquet"));
-        interrupt(command().args(["pack", DATA, &pack, "--threads", "1"]), signal, has_a_table);
+        interrupt(command().args(["pack", SAMPLE, &pack, "--threads", "1"]), signal, has_a_table);
         ascq(&["sql", "SELECT * FROM ranks", &pack]).exits(2).says("unfinished pack");
-        ascq(&["pack", DATA, &pack]).exits(0).says("were already there");
-        assert_eq!(rows("SELECT count(*) FROM kernels", &pack), rows("SELECT count(*) FROM kernels", DATA));
+        ascq(&["pack", SAMPLE, &pack]).exits(0).says("were already there");
+        assert_eq!(rows("SELECT count(*) FROM kernels", &pack), rows("SELECT count(*) FROM kernels", SAMPLE));
         assert!(!files_under(&pack).iter().any(|file| is_hidden(file)));
     }
 }
@@ -124,14 +123,14 @@ fn an_interrupted_pack_is_refused_as_data_and_then_resumes() {
 fn a_full_disk_while_packing_again_leaves_the_old_pack_whole() {
     let scratch = Scratch::new();
     let pack = scratch.at("pack");
-    ascq(&["pack", DATA, &pack, "--ranks", "0"]).exits(0);
+    ascq(&["pack", SAMPLE, &pack, "--ranks", "0"]).exits(0);
     let before = contents(&pack);
     for blocks in [1, 8, 20] {
-        on_a_full_disk(blocks, &["pack", DATA, &pack]).exits(2).says("File too large").says(&format!("{pack}/"));
+        on_a_full_disk(blocks, &["pack", SAMPLE, &pack]).exits(2).says("File too large").says(&format!("{pack}/"));
     }
     let after = contents(&pack);
     assert!(before.iter().all(|file| after.contains(file)));
     assert_eq!(rows("SELECT DISTINCT rank FROM step_trace", &pack).len(), 1);
-    ascq(&["pack", DATA, &pack]).exits(0);
+    ascq(&["pack", SAMPLE, &pack]).exits(0);
     assert_eq!((rows("SELECT DISTINCT rank FROM step_trace", &pack).len(), contents(&pack).len()), (4, before.len()));
 }

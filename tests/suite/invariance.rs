@@ -5,17 +5,13 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::ascq;
+use crate::support::{ascq, simulated};
 
 /// Two hosts, a pipeline and no metadata, so that the clocks and the matcher matter.
 const JOB: &str = "--tp 2 --dp 4 --pp 2 --layers 1 --micro-batches 2 --steps 2 --no-metadata --fault uneven_load";
 
 fn simulate(seed: u32, flags: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    let flags = format!("{JOB} --seed {seed} {flags}");
-    ascq(&[&["simulate", folder.path().to_str().unwrap()], &flags.split(' ').collect::<Vec<_>>()[..]].concat())
-        .exits(0);
-    folder
+    simulated(&format!("{JOB} --seed {seed} {flags}"))
 }
 
 /// Costs are cut to 10 µs, since text rounds instants.

@@ -7,7 +7,7 @@ use std::process::Command;
 use ascq::{Options, Session};
 use regex::Regex;
 
-use crate::support::{Outcome, ascq, block_on, project};
+use crate::support::{Outcome, SAMPLE, ascq, block_on, project};
 
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let fenced = Regex::new(&format!("(?s)```{language}\n(.*?)```")).unwrap();
@@ -19,7 +19,7 @@ fn every_recipe_gives_rows() {
     let recipes = blocks("docs/cookbook.md", "sql");
     assert_eq!(recipes.len(), 10);
     block_on(async {
-        let session = Session::open(project("testdata/slow-card").to_str().unwrap(), Options::default()).unwrap();
+        let session = Session::open(project(SAMPLE).to_str().unwrap(), Options::default()).unwrap();
         for recipe in recipes {
             assert!(
                 !session.sql(&recipe).await.unwrap_or_else(|error| panic!("{error:#}\n{recipe}")).is_empty(),
@@ -33,16 +33,8 @@ fn every_recipe_gives_rows() {
 fn the_example_rule_finds_the_slow_rank() {
     let rules = tempfile::tempdir().unwrap();
     fs::write(rules.path().join("busy-ranks.sql"), &blocks("docs/queries.md", "sql")[0]).unwrap();
-    let args = [
-        "run",
-        "busy-ranks",
-        "testdata/slow-card",
-        "--queries",
-        rules.path().to_str().unwrap(),
-        "--min-ratio",
-        "1.1",
-        "--json",
-    ];
+    let args =
+        ["run", "busy-ranks", SAMPLE, "--queries", rules.path().to_str().unwrap(), "--min-ratio", "1.1", "--json"];
     let found = ascq(&args).exits(0).json();
     assert_eq!(found.as_array().unwrap().iter().map(|row| row["rank"].as_i64().unwrap()).collect::<Vec<_>>(), [2; 5]);
 }

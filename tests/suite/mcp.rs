@@ -2,17 +2,17 @@
 
 use ascq::library::Library;
 
-use crate::support::{Scratch, ascq, ascq_reading, cut_short, python};
+use crate::support::{SAMPLE, Scratch, ascq, ascq_reading, cut_short, python};
 
 #[test]
 fn the_official_client_gets_answers_only_from_inside_the_locations() {
     let scratch = Scratch::new();
     for folder in ["inside", "outside"] {
         std::fs::create_dir(scratch.at(folder)).unwrap();
-        scratch.copy("testdata/slow-card", &format!("{folder}/job"));
+        scratch.copy(SAMPLE, &format!("{folder}/job"));
         scratch.copy("testdata/experts", &format!("{folder}/experts"));
     }
-    cut_short(&scratch.copy("testdata/slow-card", "inside/damaged"), "kernel_details.csv", 1);
+    cut_short(&scratch.copy(SAMPLE, "inside/damaged"), "kernel_details.csv", 1);
     python("mcp_client.py", "mcp", &[&scratch.at("")]);
 }
 

@@ -3,9 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{Outcome, Scratch, ascq, command, files_under};
-
-const SAMPLE: &str = "testdata/slow-card";
+use crate::support::{Outcome, SAMPLE, Scratch, ascq, command, files_under};
 
 #[track_caller]
 fn assert_refused(args: &[&str], file: &str) {

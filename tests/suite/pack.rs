@@ -7,9 +7,8 @@ use ascq::{Options, Params, RowSet, Session};
 use serde_json::{Value, json};
 
 use crate::s3_server::S3Server;
-use crate::support::{Scratch, ascq, block_on, cut_short, files_under, python, rows, shared};
+use crate::support::{SAMPLE, Scratch, ascq, block_on, cut_short, files_under, python, read_json, rows, shared};
 
-const DATA: &str = "testdata/slow-card";
 const RANKS: &str = "SELECT DISTINCT rank FROM kernels ORDER BY rank";
 
 fn packed(data: &str, scratch: &Scratch) -> String {
@@ -19,7 +18,7 @@ fn packed(data: &str, scratch: &Scratch) -> String {
 
 fn edit_manifest(pack: &str, edit: impl FnOnce(&mut Value)) {
     let file = format!("{pack}/ascq-manifest.json");
-    let mut manifest = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let mut manifest = read_json(&file);
     edit(&mut manifest);
     fs::write(file, manifest.to_string()).unwrap();
 }
@@ -37,7 +36,7 @@ fn in_order(rows: &RowSet) -> Vec<String> {
 
 /// Compares every table of the pack, raw ones too, with the data's, and gives the number of rows.
 fn assert_same_tables(data: &str, pack: &str) -> usize {
-    let manifest: Value = serde_json::from_slice(&fs::read(format!("{pack}/ascq-manifest.json")).unwrap()).unwrap();
+    let manifest = read_json(format!("{pack}/ascq-manifest.json"));
     block_on(async {
         let [live, pack] = [data, pack].map(|location| Session::open(location, Options::default()).unwrap());
         let mut count = 0;
@@ -54,7 +53,7 @@ fn assert_same_tables(data: &str, pack: &str) -> usize {
 
 #[test]
 fn every_table_of_every_domain_has_the_same_rows_in_a_pack() {
-    for data in [DATA, "testdata/experts", "testdata/dumps/nan"] {
+    for data in [SAMPLE, "testdata/experts", "testdata/dumps/nan"] {
         assert!(assert_same_tables(data, &packed(data, &Scratch::new())) > 100, "{data}");
     }
 }
@@ -76,9 +75,9 @@ fn the_verdict_is_the_same_on_a_pack() {
             answer.unwrap().section("findings").unwrap().rows.select(&columns).unwrap().to_json().unwrap()
         })
     };
-    let on_pack = findings(&packed(DATA, &scratch));
+    let on_pack = findings(&packed(SAMPLE, &scratch));
     assert_eq!(on_pack[0]["ranks"], json!([2]));
-    assert_eq!(on_pack, findings(DATA));
+    assert_eq!(on_pack, findings(SAMPLE));
 }
 
 #[test]
@@ -121,14 +120,14 @@ fn a_filter_reads_only_the_row_groups_of_its_ranks_and_steps() {
 }
 
 fn steps_of_a_rank() -> Vec<u8> {
-    let files = files_under(crate::support::project(DATA));
+    let files = files_under(crate::support::project(SAMPLE));
     fs::read(files.iter().find(|file| file.ends_with("step_trace_time.csv")).unwrap()).unwrap()
 }
 
 #[test]
 fn a_pack_of_some_ranks_says_so() {
     let (scratch, count) = (Scratch::new(), "SELECT count(*) AS n FROM step_trace");
-    ascq(&["pack", DATA, &scratch.at("pack"), "--ranks", "1-2", "--steps", "2-3", "--no-raw"]).exits(0);
+    ascq(&["pack", SAMPLE, &scratch.at("pack"), "--ranks", "1-2", "--steps", "2-3", "--no-raw"]).exits(0);
     let outcome = ascq(&["sql", count, &scratch.at("pack"), "--json"]).exits(0).says("only the ranks 1-2");
     assert_eq!(outcome.json()[0]["n"], 4);
     assert!(!Path::new(&scratch.at("pack/raw.kernel_details")).exists());
@@ -137,7 +136,7 @@ fn a_pack_of_some_ranks_says_so() {
 #[test]
 fn a_pack_of_a_damaged_capture_still_names_the_damage() {
     let scratch = Scratch::new();
-    let (data, pack) = (scratch.copy(DATA, "job"), scratch.at("pack"));
+    let (data, pack) = (scratch.copy(SAMPLE, "job"), scratch.at("pack"));
     let file = cut_short(&data, "kernel_details.csv", 1).display().to_string();
     for _second_time_from_the_files_that_are_there in 0..2 {
         ascq(&["pack", &data, &pack]).exits(3).says(&file);
@@ -151,7 +150,7 @@ fn a_pack_of_a_damaged_capture_still_names_the_damage() {
 #[test]
 fn a_changed_source_is_noticed_and_packing_again_rewrites_only_what_it_must() {
     let scratch = Scratch::new();
-    let data = scratch.copy(DATA, "job");
+    let data = scratch.copy(SAMPLE, "job");
     let pack = packed(&data, &scratch);
     fs::write(format!("{data}/notes.csv"), "no table is made from this").unwrap();
     assert_eq!(ascq(&["sql", RANKS, &pack]).exits(0).stderr, "");
@@ -175,7 +174,7 @@ fn a_changed_source_is_noticed_and_packing_again_rewrites_only_what_it_must() {
 #[test]
 fn a_pack_is_written_neither_into_the_data_nor_over_other_files() {
     let scratch = Scratch::new();
-    let data = scratch.copy(DATA, "job");
+    let data = scratch.copy(SAMPLE, "job");
     std::os::unix::fs::symlink(&data, scratch.at("link")).unwrap();
     fs::create_dir(scratch.at("mine")).unwrap();
     fs::write(scratch.at("mine/thesis.txt"), "precious").unwrap();
@@ -192,7 +191,7 @@ fn a_pack_is_written_neither_into_the_data_nor_over_other_files() {
 #[test]
 fn a_damaged_pack_is_named_and_packing_again_mends_it() {
     let scratch = Scratch::new();
-    let pack = packed(DATA, &scratch);
+    let pack = packed(SAMPLE, &scratch);
     let (file, manifest) = (table_file(&pack, "kernels"), format!("{pack}/ascq-manifest.json"));
     let whole = fs::read(&file).unwrap();
     let flipped = |place: usize| whole.iter().enumerate().map(|(at, byte)| byte ^ u8::from(at == place)).collect();
@@ -213,13 +212,13 @@ fn a_damaged_pack_is_named_and_packing_again_mends_it() {
     ascq(&["sql", RANKS, &pack]).exits(2).says("the manifest is damaged").says("line");
     fs::remove_file(&manifest).unwrap();
     ascq(&["sql", RANKS, &pack]).exits(2).says("no ascq-manifest.json");
-    assert_same_tables(DATA, &packed(DATA, &scratch));
+    assert_same_tables(SAMPLE, &packed(SAMPLE, &scratch));
 }
 
 #[test]
 fn a_manifest_may_be_saved_again_but_not_changed() {
     let scratch = Scratch::new();
-    let pack = packed(DATA, &scratch);
+    let pack = packed(SAMPLE, &scratch);
     edit_manifest(&pack, |manifest| {
         manifest["source"] = json!("/moved");
         manifest.sort_all_objects();
@@ -228,7 +227,7 @@ fn a_manifest_may_be_saved_again_but_not_changed() {
     for (key, value) in [("/files/0/rows", json!(0)), ("/files/0/ranks/1", json!(1)), ("/files", json!([]))] {
         edit_manifest(&pack, |manifest| *manifest["tables"]["kernels"].pointer_mut(key).unwrap() = value);
         ascq(&["sql", RANKS, &pack, "--ranks", "2"]).exits(2).says("ascq-manifest.json").says("fails its checksum");
-        assert_eq!(rows(RANKS, &packed(DATA, &scratch)).len(), 4);
+        assert_eq!(rows(RANKS, &packed(SAMPLE, &scratch)).len(), 4);
     }
 }
 
@@ -249,7 +248,7 @@ fn a_changed_or_lost_copy_of_an_expert_file_gives_no_answer() {
 #[test]
 fn additions_are_tolerated_and_a_newer_format_is_refused() {
     let scratch = Scratch::new();
-    let pack = packed(DATA, &scratch);
+    let pack = packed(SAMPLE, &scratch);
     edit_manifest(&pack, |manifest| {
         manifest.as_object_mut().unwrap().remove("crc32");
         manifest["a_later_key"] = json!(true);
@@ -265,20 +264,20 @@ fn additions_are_tolerated_and_a_newer_format_is_refused() {
 
     edit_manifest(&pack, |manifest| *manifest = json!({"format_version": 2, "tables": "of another shape"}));
     ascq(&["sql", RANKS, &pack]).exits(2).says("format version 2").says("newer ascq");
-    ascq(&["pack", DATA, &pack]).exits(2).says("format version 2");
+    ascq(&["pack", SAMPLE, &pack]).exits(2).says("format version 2");
 }
 
 #[test]
 fn a_bucket_takes_and_serves_a_pack() {
     let Some(server) = S3Server::for_uploads() else { return };
-    let (data, pack) = (server.add(DATA, "job"), "s3://data/packs/job");
+    let (data, pack) = (server.add(SAMPLE, "job"), "s3://data/packs/job");
     server.ascq(&["pack", &data, "s3://data/job/pack"]).exits(2).says("inside the data");
     server.ascq(&["pack", &data, pack, "--ranks", "0"]).exits(0);
     server.ascq(&["pack", &data, pack]).exits(0);
     server.ascq(&["pack", &data, pack]).exits(0).says("were already there");
     table_file(server.path("packs/job").to_str().unwrap(), "kernels");
     let totals = "SELECT rank, count(*), max(duration_us) FROM kernels GROUP BY rank ORDER BY rank";
-    assert_eq!(server.ascq(&["sql", totals, pack, "--json"]).exits(0).json(), json!(rows(totals, DATA)));
+    assert_eq!(server.ascq(&["sql", totals, pack, "--json"]).exits(0).json(), json!(rows(totals, SAMPLE)));
     server.ascq(&["sql", "SELECT 1", "-o", "s3://data/job/one_more_rank/kernel_details.csv"]).exits(0);
     server.ascq(&["sql", totals, pack]).exits(0).says("one_more_rank/kernel_details.csv is new");
 }
@@ -292,8 +291,7 @@ fn duckdb_and_pandas_open_packs_and_parquet_output_as_the_manual_shows() {
 #[test]
 fn a_stored_pack_of_format_version_1_still_answers() {
     const PACK: &str = "testdata/packs/v1";
-    let manifest = fs::read(crate::support::project(PACK).join("ascq-manifest.json")).unwrap();
-    let manifest: Value = serde_json::from_slice(&manifest).unwrap();
+    let manifest = read_json(crate::support::project(PACK).join("ascq-manifest.json"));
     assert_eq!(manifest["format_version"], 1);
     block_on(async {
         let session = Session::open(PACK, Options::default()).unwrap();

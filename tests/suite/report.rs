@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, ascq, files_under, python, skip};
+use crate::support::{SAMPLE, Scratch, ascq, files_under, python, skip};
 
 /// Closes a `<title>`, an attribute and an SVG, and would load and run something.
 const HOSTILE: &str = "</title></svg>'><img src=x onerror=console.error(1)><script>console.error(2)</script>&amp;";
@@ -60,8 +60,8 @@ fn with_hostile_name(scratch: &Scratch, from: &str, name: &str) -> String {
 #[test]
 fn a_profile_gets_every_figure_and_its_op_names_stay_text() {
     let scratch = Scratch::new();
-    let data = with_hostile_name(&scratch, "testdata/slow-card", "MatMulV3");
-    let Some(page) = opened("profile", &[&data, "--baseline", "testdata/slow-card"]) else { return };
+    let data = with_hostile_name(&scratch, SAMPLE, "MatMulV3");
+    let Some(page) = opened("profile", &[&data, "--baseline", SAMPLE]) else { return };
     assert_eq!(drawn(&page), ["step-parts", "step-excess", "waits", "links", "ops", "apis", "baseline"]);
     let (verdict, figures) = (page["verdict"].as_str().unwrap(), &page["figures"]);
     let parts = ["Conclusion", "Rank 2 is a slow card", "Evidence across ranks", "Root cause", "What to do"];
@@ -145,6 +145,6 @@ fn no_verdict_means_no_file() {
     let scratch = Scratch::new();
     let file = scratch.at("report.html");
     ascq(&["report", &scratch.at(""), "-o", &file]).exits(2);
-    ascq(&["report", "testdata/slow-card", "--param", "min_shar=1", "-o", &file]).exits(2).says("min_share");
+    ascq(&["report", SAMPLE, "--param", "min_shar=1", "-o", &file]).exits(2).says("min_share");
     assert_eq!(files_under(scratch.at("")).len(), 0);
 }

@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
+pub use crate::support::copy_tree;
 use crate::support::{self, Outcome};
 
 pub const KEY_ID: &str = "test-key-id";
@@ -81,7 +82,7 @@ impl S3Server {
 
     /// Copies a folder into the bucket, and gives its URL.
     pub fn add(&self, folder: impl AsRef<Path>, prefix: &str) -> String {
-        copy_tree(&support::project("").join(folder), &self.path(prefix));
+        copy_tree(&support::project("").join(folder), self.path(prefix));
         format!("s3://data/{prefix}")
     }
 
@@ -102,17 +103,5 @@ impl S3Server {
 
     pub fn ascq(&self, args: &[&str]) -> Outcome {
         Outcome::of(self.command().args(args))
-    }
-}
-
-pub fn copy_tree(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() {
-            copy_tree(&from, &to);
-        } else {
-            fs::copy(from, to).unwrap();
-        }
     }
 }

@@ -1,14 +1,12 @@
 //! `ascq shell`, completions and the manual.
 
-use crate::support::{Outcome, Scratch, ascq, ascq_reading, cut_short, python};
-
-const DATA: &str = "testdata/slow-card";
+use crate::support::{Outcome, SAMPLE, Scratch, ascq, ascq_reading, cut_short, python, utf16};
 
 #[test]
 fn piped_statements_span_lines_and_share_their_tables() {
     let script = "-- two ranks; no more\n.format csv\nCREATE TABLE two AS\n  SELECT rank FROM ranks\n  WHERE rank < 2;\n\
         SELECT ';' AS a; SELECT count(*) AS n FROM two;\n.timer on\nSELECT max(rank) AS last FROM two";
-    let outcome = ascq_reading(script, &["shell", DATA]).exits(0).says("time: ");
+    let outcome = ascq_reading(script, &["shell", SAMPLE]).exits(0).says("time: ");
     assert_eq!(outcome.stdout.lines().collect::<Vec<_>>(), ["a", ";", "n", "2", "last", "1"]);
 }
 
@@ -16,7 +14,7 @@ fn piped_statements_span_lines_and_share_their_tables() {
 fn dot_commands_list_describe_and_run() {
     let listed = ascq_reading(
         "CREATE TABLE mine AS SELECT 1 AS x;\n.tables\n.describe mine\n.describe kernels",
-        &["shell", DATA],
+        &["shell", SAMPLE],
     );
     let listed = listed.exits(0).stdout;
     for name in ["step_trace", "raw.kernel_details", "mine", "Int64", "duration_us"] {
@@ -31,14 +29,14 @@ fn dot_commands_list_describe_and_run() {
 
 #[test]
 fn a_failed_statement_does_not_stop_the_script_but_sets_its_status() {
-    let outcome = ascq_reading(".tabels\nSELECT nope;\nSELECT 7 AS n;\n.quit\nSELECT 8;", &["shell", DATA, "--json"]);
+    let outcome = ascq_reading(".tabels\nSELECT nope;\nSELECT 7 AS n;\n.quit\nSELECT 8;", &["shell", SAMPLE, "--json"]);
     assert_eq!(outcome.exits(2).says("the closest is '.tables'").says("nope").json()[0]["n"], 7);
 }
 
 #[test]
 fn every_answer_names_the_file_that_it_leaves_out() {
     let scratch = Scratch::new();
-    let data = scratch.copy(DATA, "job");
+    let data = scratch.copy(SAMPLE, "job");
     let file = cut_short(&data, "kernel_details.csv", 1);
     let outcome = ascq_reading("SELECT count(*) FROM kernels;\n".repeat(2), &["shell", &data]).exits(3);
     assert_eq!(outcome.stderr.matches(file.to_str().unwrap()).count(), 2, "{}", outcome.stderr);
@@ -47,9 +45,8 @@ fn every_answer_names_the_file_that_it_leaves_out() {
 #[test]
 fn sql_reads_alike_in_every_encoding_from_a_file_or_a_pipe() {
     let (scratch, sql) = (Scratch::new(), "-- 慢卡。\r\nSELECT '算子' AS name\r\n");
-    let utf16: Vec<u8> = format!("\u{feff}{sql}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let file = scratch.at("named.sql");
-    for bytes in [format!("\u{feff}{sql}").into_bytes(), utf16, encoding_rs::GBK.encode(sql).0.into_owned()] {
+    for bytes in [format!("\u{feff}{sql}").into_bytes(), utf16(sql), encoding_rs::GBK.encode(sql).0.into_owned()] {
         std::fs::write(&file, &bytes).unwrap();
         let named = ["run", "named", "--queries", &scratch.at("")];
         for args in [&["shell"][..], &["sql", "-"], &["sql", "-f", &file], &named] {
@@ -63,7 +60,7 @@ fn sql_reads_alike_in_every_encoding_from_a_file_or_a_pipe() {
 
 #[test]
 fn the_prompt_completes_remembers_and_survives_ctrl_c() {
-    python("shell_prompt.py", "pexpect", &[DATA, &Scratch::new().at("history")]);
+    python("shell_prompt.py", "pexpect", &[SAMPLE, &Scratch::new().at("history")]);
 }
 
 #[test]

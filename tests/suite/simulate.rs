@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{self, Outcome};
+use crate::support::{self, files_under, read_json, simulate, simulated};
 
 /// Four ranks on one host, for two short steps.
 const SMALL: &str = "--tp 2 --dp 2 --pp 1 --layers 1 --micro-batches 2 --steps 2";
@@ -18,18 +18,12 @@ const TWO_HOSTS: &str = "--tp 2 --dp 8 --pp 1 --layers 1 --micro-batches 1 --ste
 
 type Row = BTreeMap<String, String>;
 
-fn run_simulate(dest: &Path, flags: &str) -> Outcome {
-    Outcome::of(support::command().arg("simulate").arg(dest).args(flags.split_whitespace()))
-}
-
 /// A capture in a temporary folder.
 pub struct Simulated(TempDir);
 
 impl Simulated {
     pub fn new(flags: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        run_simulate(folder.path(), flags).exits(0);
-        Self(folder)
+        Self(simulated(flags))
     }
 
     pub fn path(&self) -> &Path {
@@ -37,7 +31,7 @@ impl Simulated {
     }
 
     pub fn truth(&self) -> Value {
-        read_json(&self.path().join("truth.json"))
+        read_json(self.path().join("truth.json"))
     }
 
     fn folder(&self, rank: usize) -> Option<PathBuf> {
@@ -71,24 +65,13 @@ impl Simulated {
     }
 }
 
-fn read_json(path: &Path) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
-}
-
 fn number(row: &Row, column: &str) -> f64 {
     row[column].trim().parse().unwrap()
 }
 
-fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let (mut files, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
-    while let Some(path) = pending.pop() {
-        if path.is_dir() {
-            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-        } else {
-            files.insert(path.strip_prefix(root).unwrap().to_owned(), fs::read(&path).unwrap());
-        }
-    }
-    files
+fn contents(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entry = |file: &PathBuf| (file.strip_prefix(root).unwrap().to_owned(), fs::read(file).unwrap());
+    files_under(root).iter().map(entry).collect()
 }
 
 #[track_caller]
@@ -106,14 +89,14 @@ fn the_sample_capture_is_what_its_command_writes() {
     let testdata = support::project("testdata");
     let readme = fs::read_to_string(testdata.join("README.md")).unwrap();
     let flags = readme.lines().find_map(|line| line.strip_prefix("ascq simulate testdata/slow-card ")).unwrap();
-    let kept = files_under(&testdata.join("slow-card"));
-    assert!(kept == files_under(Simulated::new(flags).path()), "write it again, as testdata/README.md says");
+    let kept = contents(&testdata.join("slow-card"));
+    assert!(kept == contents(Simulated::new(flags).path()), "write it again, as testdata/README.md says");
     assert!(kept.values().map(Vec::len).sum::<usize>() < 600_000);
 }
 
 #[test]
 fn the_seed_decides_every_byte() {
-    let write = |more: &str| files_under(Simulated::new(&format!("{SMALL} --export both {more}")).path());
+    let write = |more: &str| contents(Simulated::new(&format!("{SMALL} --export both {more}")).path());
     let first = write("--seed 1 --threads 1");
     assert!(first == write("--seed 1 --threads 3"));
     assert!(first != write("--seed 2"));
@@ -138,7 +121,7 @@ fn text_and_database_tell_the_same_story() {
         assert_near(other, computing, 1e-9);
     }
 
-    let totals = &read_json(&capture.file(9, "communication.json"))["step1"]["collective"]["Total Op Info"];
+    let totals = &read_json(capture.file(9, "communication.json"))["step1"]["collective"]["Total Op Info"];
     for (transport, link_type) in [("HCCS", 1), ("RDMA", 3)] {
         let megabytes = totals["Communication Bandwidth Info"][transport]["Transit Size(MB)"].as_f64().unwrap();
         let in_matrix = format!(
@@ -352,11 +335,11 @@ fn bad_requests_are_explained_and_write_nothing() {
         ("--pp 1 --fault stage_imbalance", "--pp of 2 or more"),
         ("--random --tp 4", "cannot be used with"),
     ] {
-        run_simulate(&dest, flags).exits(2).says(explanation);
+        simulate(&dest, flags).exits(2).says(explanation);
     }
     assert!(!dest.exists());
 
     fs::write(folder.path().join("notes.txt"), "mine").unwrap();
-    run_simulate(folder.path(), "").exits(2).says("is not empty");
-    assert_eq!(files_under(folder.path()).len(), 1);
+    simulate(folder.path(), "").exits(2).says("is not empty");
+    assert_eq!(contents(folder.path()).len(), 1);
 }

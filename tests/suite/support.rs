@@ -2,9 +2,13 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
+
+/// The simulated capture of four ranks, from the project's folder.
+pub const SAMPLE: &str = "testdata/slow-card";
 
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -86,6 +90,29 @@ pub fn rows(sql: &str, data: &str) -> Vec<Value> {
     ascq(&["sql", sql, data, "--json"]).exits(0).json().as_array().unwrap().clone()
 }
 
+/// Runs `ascq simulate` into `folder`. `flags` are split at spaces.
+pub fn simulate(folder: &Path, flags: &str) -> Outcome {
+    Outcome::of(command().arg("simulate").arg(folder).args(flags.split_whitespace()))
+}
+
+/// A simulated capture in a temporary folder.
+#[track_caller]
+pub fn simulated(flags: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    simulate(folder.path(), flags).exits(0);
+    folder
+}
+
+/// How `child` ends. One that takes longer than `limit` is killed.
+pub fn wait_at_most(mut child: Child, limit: Duration) -> ExitStatus {
+    let started = Instant::now();
+    while child.try_wait().unwrap().is_none() && started.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap()
+}
+
 /// Runs library calls, with stacks deep enough for planning in a debug build.
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build().unwrap().block_on(work)
@@ -137,7 +164,7 @@ impl Scratch {
 
     /// A copy of one of the project's folders.
     pub fn copy(&self, from: &str, name: &str) -> String {
-        Outcome::of(Command::new("cp").arg("-r").arg(project(from)).arg(self.at(name))).exits(0);
+        copy_tree(&project(from), self.at(name));
         self.at(name)
     }
 }
@@ -148,6 +175,31 @@ pub fn files_under(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let mut files: Vec<_> = paths.flat_map(|path| if path.is_dir() { files_under(path) } else { vec![path] }).collect();
     files.sort();
     files
+}
+
+/// Copies the files below `from`. The copies can be written to, even if those cannot.
+pub fn copy_tree(from: &Path, to: impl AsRef<Path>) {
+    copy_files(from, to, |_| true);
+}
+
+/// Like [`copy_tree`], for the files whose names pass `keep`.
+pub fn copy_files(from: impl AsRef<Path>, to: impl AsRef<Path>, keep: impl Fn(&str) -> bool) {
+    assert!(from.as_ref().is_dir(), "{} is no folder", from.as_ref().display());
+    for file in files_under(&from).iter().filter(|file| keep(&file.file_name().unwrap().to_string_lossy())) {
+        let copy = to.as_ref().join(file.strip_prefix(&from).unwrap());
+        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        std::fs::write(copy, std::fs::read(file).unwrap()).unwrap();
+    }
+}
+
+#[track_caller]
+pub fn read_json(file: impl AsRef<Path>) -> Value {
+    serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap()
+}
+
+/// As Windows saves "Unicode" text: little-endian, with a byte-order mark.
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 /// Cuts the `nth` file of this name in the middle of a line, as a killed job does.

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::planted::*;
-use crate::support::{ascq, project, rows};
+use crate::support::{ascq, copy_tree, project, rows, utf16};
 
 const FILES: &str = "SELECT step, rank FROM dump_files ORDER BY step, rank";
 const NODES: &str = "SELECT * FROM dump_nodes WHERE step = 1 AND rank = 1 ORDER BY position";
@@ -23,7 +23,7 @@ fn steps_ranks_one_rank_and_one_file_are_all_locations() {
 fn a_process_without_a_rank_is_rank_0() {
     let dump = Dump::empty();
     for folder in ["运行 [1]/step3/proc4711", "运行 [1]/step10/rank"] {
-        copy(&project("testdata/dumps/nan/step0/rank0"), dump.path(folder).as_ref());
+        copy_tree(&project("testdata/dumps/nan/step0/rank0"), dump.path(folder));
     }
     assert_eq!(lines(&dump.sql(FILES, &[]).exits(0), "step rank"), ["3 0", "10 0"]);
 }
@@ -32,9 +32,9 @@ fn a_process_without_a_rank_is_rank_0() {
 fn hosts_of_one_job_are_joined_and_two_runs_are_not() {
     let dump = Dump::empty();
     for (host, rank) in [("a", 0), ("b", 1)] {
-        copy(
+        copy_tree(
             &project(&format!("testdata/dumps/nan/step0/rank{rank}")),
-            dump.path(&format!("{host}/step0/rank{rank}")).as_ref(),
+            dump.path(&format!("{host}/step0/rank{rank}")),
         );
     }
     assert_eq!(lines(&dump.sql(FILES, &[]).exits(0).says("hosts of one job"), "rank"), ["0", "1"]);
@@ -46,8 +46,7 @@ fn resaved_and_older_files_read_like_clean_ones() {
     let dump = Dump::sample("nan");
     let clean = dump.sql(NODES, &[]).exits(0).json();
     let file = |name| format!("step1/rank1/{name}.json");
-    let utf16 = |text: String| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    dump.write(&file("dump"), utf16(dump.read(&file("dump")).replace('\n', "\r\n")));
+    dump.write(&file("dump"), utf16(&dump.read(&file("dump")).replace('\n', "\r\n")));
 
     let parse = |name| serde_json::from_str::<serde_json::Map<_, _>>(&dump.read(&file(name))).unwrap();
     let by_node = |stack: &serde_json::Value| {

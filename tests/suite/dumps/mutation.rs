@@ -13,7 +13,7 @@ use rand_chacha::ChaCha8Rng;
 use regex::Regex;
 
 use super::planted::Dump;
-use crate::support::command;
+use crate::support::{command, wait_at_most};
 
 const TOKENS: [&str; 22] = [
     "null",
@@ -97,12 +97,8 @@ fn round(seed: u64, steps: usize) -> usize {
     ascq.args(["sql", READ_EVERYTHING, &dump.path("")])
         .stdout(Stdio::null())
         .stderr(File::create(dump.path("stderr")).unwrap());
-    let (mut child, started) = (ascq.spawn().unwrap(), Instant::now());
-    while child.try_wait().unwrap().is_none() && started.elapsed() < HANG {
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    let _ = child.kill();
-    let (status, messages) = (child.wait().unwrap(), fs::read_to_string(dump.path("stderr")).unwrap());
+    let status = wait_at_most(ascq.spawn().unwrap(), HANG);
+    let messages = fs::read_to_string(dump.path("stderr")).unwrap();
     assert!(
         matches!(status.code(), Some(0 | 3)) && !messages.contains("panicked"),
         "seed {seed}: {status}\n{messages}"

@@ -1,12 +1,11 @@
 //! Small dumps written in a test.
 
 use std::fs;
-use std::path::Path;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Outcome, ascq, project};
+use crate::support::{Outcome, ascq, copy_tree, project};
 
 pub const NAN: f64 = f64::NAN;
 pub const INF: f64 = f64::INFINITY;
@@ -114,7 +113,7 @@ impl Dump {
     /// A copy of `testdata/dumps/NAME`.
     pub fn sample(name: &str) -> Self {
         let dump = Self::empty();
-        copy(&project("testdata/dumps").join(name), dump.0.path());
+        copy_tree(&project("testdata/dumps").join(name), dump.0.path());
         dump
     }
 
@@ -149,18 +148,6 @@ impl Dump {
 
     pub fn run(&self, query: &str, flags: &[&str]) -> Outcome {
         ascq(&[&["run", query, &self.path(""), "--json"], flags].concat())
-    }
-}
-
-pub fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let target = to.join(entry.file_name());
-        if entry.path().is_dir() {
-            copy(&entry.path(), &target)
-        } else {
-            fs::write(target, fs::read(entry.path()).unwrap()).unwrap()
-        }
     }
 }
 

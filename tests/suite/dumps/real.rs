@@ -2,10 +2,8 @@
 
 use std::fs;
 
-use serde_json::Value;
-
 use super::planted::lines;
-use crate::support::{ascq, shared};
+use crate::support::{ascq, read_json, shared};
 
 #[test]
 fn all_pairs_are_found_and_no_false_one() {
@@ -34,7 +32,7 @@ fn the_planted_origins_are_the_only_ones() {
         ("drift-origin", "healthy"),
     ] {
         let data = format!("{dumps}/{set}");
-        let truth: Value = serde_json::from_str(&fs::read_to_string(format!("{data}/truth.json")).unwrap()).unwrap();
+        let truth = read_json(format!("{data}/truth.json"));
         let columns = ["step", "rank", "node", "module"];
         let expected =
             Some(columns.map(|column| truth[format!("origin_{column}")].clone())).filter(|origin| !origin[0].is_null());

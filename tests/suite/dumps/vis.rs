@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::planted::Dump;
-use crate::support::ascq;
+use crate::support::{ascq, read_json};
 
 /// The file of step 1 and rank 1.
 fn export(data: &str, flags: &[&str], kind: &str) -> Value {
@@ -12,7 +12,7 @@ fn export(data: &str, flags: &[&str], kind: &str) -> Value {
         ascq(&[&["export", "vis", data, "--steps", "1", "-o", &out.path("graphs")], flags].concat()).exits(0).stdout;
     assert_eq!(fs::read_dir(out.path("graphs")).unwrap().count(), 4);
     let file = written.lines().find(|path| path.contains(&format!("/{kind}_step1_rank1_2")) && path.ends_with(".vis"));
-    serde_json::from_str(&fs::read_to_string(file.unwrap()).unwrap()).unwrap()
+    read_json(file.unwrap())
 }
 
 fn keys(object: &Value) -> Vec<&str> {

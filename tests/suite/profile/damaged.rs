@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{Data, KERNEL_HEADER, STEP_HEADER, cut};
+use crate::support::utf16;
 
 const TWO_RANKS: &str = "--tp 2 --dp 1 --pp 1 --layers 1 --micro-batches 2 --steps 2";
 
@@ -132,9 +133,9 @@ fn each_fault_and_limit_has_its_own_message() {
 #[test]
 fn a_file_that_is_too_large_to_hold_is_refused() {
     let data = Data::new();
-    let utf16: Vec<u8> = format!("\u{feff}{STEP_HEADER}\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let header = utf16(&format!("{STEP_HEADER}\n"));
     for (name, start, table) in
-        [("step_trace_time.csv", &utf16[..], "step_trace"), ("communication.json", b"{", "comm_ops")]
+        [("step_trace_time.csv", &header[..], "step_trace"), ("communication.json", b"{", "comm_ops")]
     {
         fs::File::options().write(true).open(data.output("r", 0, name, start)).unwrap().set_len(5 << 30).unwrap();
         data.sql(&format!("SELECT * FROM {table}"))

@@ -8,7 +8,8 @@ use std::os::unix::fs::symlink;
 use rusqlite::Connection;
 use serde_json::json;
 
-use super::{Data, OUTPUT, STEP_HEADER, files_under, query};
+use super::{Data, OUTPUT, STEP_HEADER, query};
+use crate::support::files_under;
 
 const COMPUTING: &str = "SELECT rank, computing_us FROM step_trace ORDER BY 1";
 
@@ -197,7 +198,7 @@ fn a_database_that_is_being_written_is_read_with_its_log_and_not_touched() {
                INSERT INTO StepTraceTime VALUES ('1', 10, 2, 3), ('2', 10.5, 2, 3); BEGIN; DELETE FROM StepTraceTime;";
     writer.execute_batch(sql).unwrap();
     let contents =
-        || files_under(&data.path("")).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect::<Vec<_>>();
+        || files_under(data.text()).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect::<Vec<_>>();
     let before = contents();
     data.sql("SELECT step, total_us FROM step_trace ORDER BY 1").exits(0).gives(json!([[1, 15.0], [2, 15.5]]));
     assert!(contents() == before);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Data, STEP_HEADER};
+use crate::support::utf16;
 
 const HEADER: [&str; 7] =
     ["Step Id", "Name", "Type", "Accelerator Core", "Start Time(us)", "Duration(us)", "Input Shapes"];
@@ -54,9 +55,10 @@ fn every_way_of_saving_a_csv_gives_the_same_rows() {
         saved(b',', |row| row.reverse()),
         saved(b',', |row| row.extend(["note\nin two lines".to_owned(), String::new()])),
     ];
-    let utf16 = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files =
-        texts.map(String::into_bytes).into_iter().chain([utf16, encoding_rs::GBK.encode(&plain).0.into_owned()]);
+    let files = texts
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16(&plain), encoding_rs::GBK.encode(&plain).0.into_owned()]);
     let data = Data::new();
     let count = files
         .enumerate()

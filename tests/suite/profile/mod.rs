@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Outcome, ascq};
+use crate::support::{Outcome, ascq, copy_files, files_under, simulated};
 
 const OUTPUT: &str = "ASCEND_PROFILER_OUTPUT";
 
@@ -32,18 +32,13 @@ impl Data {
     }
 
     fn simulated(flags: &str) -> Self {
-        let data = Data::new();
-        ascq(&[&["simulate", data.text()], &flags.split(' ').collect::<Vec<_>>()[..]].concat()).exits(0);
-        data
+        Data(simulated(flags))
     }
 
     /// A copy of the files under `source` whose names pass `keep`.
     fn copy_of(source: impl AsRef<Path>, keep: impl Fn(&str) -> bool) -> Self {
         let data = Data::new();
-        for file in files_under(source.as_ref()).iter().filter(|file| keep(file.file_name().unwrap().to_str().unwrap()))
-        {
-            data.write(file.strip_prefix(&source).unwrap(), fs::read(file).unwrap());
-        }
+        copy_files(source, &data.0, keep);
         data
     }
 
@@ -87,14 +82,6 @@ impl Data {
 
 fn query(sql: &str, data: &str) -> Outcome {
     ascq(&["sql", sql, data, "--json"])
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> =
-        entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
-    files.sort();
-    files
 }
 
 impl Outcome {

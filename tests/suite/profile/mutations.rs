@@ -4,13 +4,13 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rand::{Rng, SeedableRng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
 use super::{Data, OUTPUT, STEP_HEADER};
-use crate::support::command;
+use crate::support::{command, wait_at_most};
 
 /// Each kind of file, the unharmed files beside it, and the tables that read it.
 const KINDS: [(&str, &[&str], &str); 15] = [
@@ -116,14 +116,10 @@ fn assert_survives(data: &Data, tables: &str, label: &str) {
     let sql = tables.split(' ').map(whole).collect::<Vec<_>>().join(" UNION ALL ");
     let log = data.path(".log");
     let file = File::create(&log).unwrap();
-    let mut child =
+    let child =
         command().args(["sql", &sql, data.text()]).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
-    let deadline = Instant::now() + Duration::from_secs(300);
-    while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    child.kill().unwrap();
-    let (status, said) = (child.wait().unwrap().code(), String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned());
+    let status = wait_at_most(child, Duration::from_secs(300)).code();
+    let said = String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned();
     let is_explained = matches!(status, Some(0 | 3)) || status == Some(2) && said.contains("more than one job");
     assert!(is_explained && !said.contains("panic"), "{label}: exit {status:?}\n{said}");
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{Data, OUTPUT, assert_close, files_under, query};
-use crate::support::{Outcome, shared};
+use super::{Data, OUTPUT, assert_close, query};
+use crate::support::{Outcome, files_under, shared};
 
 /// The path of a real capture, or the end of the test.
 macro_rules! real {
@@ -209,9 +209,9 @@ fn rows_without_a_step_are_kept_and_sums_are_not() {
 #[test]
 fn a_database_in_wal_mode_is_left_as_it_was() {
     let data = Data::copy_of(real!("db-level1"), |_| true);
-    let before = files_under(&data.path(""));
+    let before = files_under(data.text());
     data.sql("SELECT count(*) FROM kernels WHERE rank = 0").exits(0).gives(json!([[187]]));
-    assert_eq!(files_under(&data.path("")), before);
+    assert_eq!(files_under(data.text()), before);
 }
 
 #[test]

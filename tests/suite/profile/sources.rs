@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{Data, KERNEL_HEADER, assert_close, query};
-use crate::support::ascq;
+use crate::support::{ascq, files_under};
 
 /// Two hosts, so that there is RDMA, and calls that overlap kernels.
 const JOB: &str =
@@ -123,9 +123,7 @@ fn an_unsimplified_summary_database_has_links() {
 #[test]
 fn a_database_needs_no_connection_ids() {
     let data = Data::simulated("--tp 1 --dp 2 --pp 1 --layers 1 --steps 1 --export db");
-    for file in
-        super::files_under(&data.path("")).into_iter().filter(|file| file.extension().is_some_and(|e| e == "db"))
-    {
+    for file in files_under(data.text()).into_iter().filter(|file| file.extension().is_some_and(|e| e == "db")) {
         if file.ends_with("analysis.db") {
             std::fs::remove_file(file).unwrap();
         } else {
