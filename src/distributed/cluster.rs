@@ -20,7 +20,8 @@ use crate::engine::memory::watched;
 use crate::engine::{plain_error, run_here};
 use crate::problem::Fatal;
 use crate::scan::ScanContext;
-use crate::store::{Traffic, lock};
+use crate::store::Traffic;
+use crate::sync::lock;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 

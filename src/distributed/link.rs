@@ -21,7 +21,8 @@ use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 use url::Url;
 
 use super::LinkOptions;
-use crate::store::{lock, network};
+use crate::store::network;
+use crate::sync::lock;
 
 pub const DEFAULT_PORT: u16 = 7470;
 

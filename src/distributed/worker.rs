@@ -25,7 +25,8 @@ use crate::engine::{build_runtime, build_state, memory};
 use crate::options::Options;
 use crate::problem::Diagnostics;
 use crate::scan::ScanContext;
-use crate::store::{Allowed, Input, lock, network};
+use crate::store::{Allowed, Input, network};
+use crate::sync::lock;
 
 /// A coordinator that is silent for this long has gone, and its query is forgotten.
 const COORDINATOR_PATIENCE: Duration = Duration::from_secs(300);

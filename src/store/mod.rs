@@ -29,8 +29,6 @@ pub use output::OutputFile;
 pub use traffic::{Meter, Traffic};
 pub use url::Url;
 
-pub(crate) use crate::sync::lock;
-
 const LOCAL_STORE: &str = "file://";
 
 /// A file in a store. It holds no secret, so it can travel in a plan.
