@@ -82,5 +82,10 @@ fn three_valued(test: InSubquery, schema: &DFSchema) -> Result<Expr> {
     if value.nullable(schema)? {
         found = found.or(value.is_null().and(exists(items)?).and(null()));
     }
-    Ok(if negated { !found } else { found })
+    Ok(match found {
+        _ if !negated => found,
+        // Nothing is NULL. A bare `NOT` would bring back the join that refuses a correlated subquery.
+        Expr::InSubquery(_) => found.is_false(),
+        _ => !found,
+    })
 }
