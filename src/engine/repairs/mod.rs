@@ -8,6 +8,7 @@ mod in_subquery;
 mod null_safe_joins;
 mod outer_constants;
 mod unique_keys;
+mod window_ties;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ use in_subquery::ThreeValuedIn;
 use null_safe_joins::NullSafeKeysAsFilter;
 use outer_constants::HideOuterConstants;
 use unique_keys::{KeylessRelations, WithoutKeys};
+use window_ties::HideKeysFromWindows;
 
 type Rule = Arc<dyn OptimizerRule + Send + Sync>;
 
@@ -41,6 +43,7 @@ pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
     physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
     let after_joins = physical_rules.iter().position(|rule| rule.name() == "join_selection").map_or(0, |at| at + 1);
     physical_rules.insert(after_joins, Arc::new(HideOuterConstants));
+    physical_rules.insert(after_joins, Arc::new(HideKeysFromWindows));
     let mut builder = SessionStateBuilder::new()
         .with_config(config)
         .with_default_features()

@@ -37,18 +37,16 @@ impl PhysicalOptimizerRule for HideOuterConstants {
             }
             .into_iter();
             node.map_children(|side| {
-                if is_padded.next() == Some(true) { without_constants(side) } else { Ok(Transformed::no(side)) }
+                let has_constants = !side.equivalence_properties().constants().is_empty();
+                if is_padded.next() == Some(true) && has_constants { opaque(side) } else { Ok(Transformed::no(side)) }
             })
         })
         .data()
     }
 }
 
-/// A union has only the constants that all its inputs share. Unlike an operator of our own, workers know it already.
-fn without_constants(side: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
-    if side.equivalence_properties().constants().is_empty() {
-        return Ok(Transformed::no(side));
-    }
-    let no_rows = Arc::new(EmptyExec::new(side.schema()));
-    UnionExec::try_new(vec![side, no_rows]).map(Transformed::yes)
+/// The same rows, with no known constant or key: a union with nothing. Unlike an operator of our own, workers know it already.
+pub(super) fn opaque(rows: Arc<dyn ExecutionPlan>) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
+    let no_rows = Arc::new(EmptyExec::new(rows.schema()));
+    UnionExec::try_new(vec![rows, no_rows]).map(Transformed::yes)
 }
