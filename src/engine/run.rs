@@ -1,7 +1,7 @@
 //! One run: each named query is computed once for each location and set of values, and independent ones together.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result, anyhow};
 use datafusion::arrow::array::AsArray;
@@ -20,6 +20,7 @@ use crate::answer::{Answer, RowSet, Section};
 use crate::library::{Finding, Params, Query, syntax};
 use crate::options::Language;
 use crate::output::{self, Glossary};
+use crate::sync::lock;
 
 /// A named query on a location, with a value for each of its parameters.
 #[derive(Clone)]
@@ -58,7 +59,7 @@ impl Run {
     }
 
     fn results(&self) -> MutexGuard<'_, HashMap<String, Computing>> {
-        self.results.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.results)
     }
 
     /// Takes from `offered` the values that `query` has parameters for, and defaults for the rest.

@@ -1,7 +1,7 @@
 //! The tables of one location.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Result, anyhow};
 use datafusion::arrow::datatypes::SchemaRef;
@@ -12,6 +12,7 @@ use crate::scan::{PartsFn, lazy_table};
 use crate::selection::Selection;
 use crate::source::{Discovery, Source};
 use crate::suggest;
+use crate::sync::lock;
 use crate::table::{Domain, RAW_PREFIX, Table};
 
 /// A source, or why there is none: the message, and whether the location simply holds no such input.
@@ -35,15 +36,15 @@ impl Scope {
     }
 
     pub fn define(&self, name: String, table: Arc<dyn TableProvider>) {
-        self.defined.lock().unwrap_or_else(PoisonError::into_inner).insert(name, table);
+        lock(&self.defined).insert(name, table);
     }
 
     pub fn defined(&self, name: &str) -> Option<Arc<dyn TableProvider>> {
-        self.defined.lock().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+        lock(&self.defined).get(name).cloned()
     }
 
     pub fn all_defined(&self) -> Vec<(String, SchemaRef)> {
-        let defined = self.defined.lock().unwrap_or_else(PoisonError::into_inner);
+        let defined = lock(&self.defined);
         defined.iter().map(|(name, table)| (name.clone(), table.schema())).collect()
     }
 

@@ -1,7 +1,7 @@
 //! The library's front door: open a location, then run named queries or SQL.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -29,6 +29,7 @@ use crate::scan::{Progress, ScanContext};
 use crate::source::Discovery;
 use crate::store::Input;
 use crate::suggest;
+use crate::sync::lock;
 use crate::table::{self, Domain};
 
 /// A streamed result starts only after this many rows, so that damage found by then leaves no row behind.
@@ -62,12 +63,7 @@ impl Engine {
             );
             Scope::new(Some(discovery), self.options.selection())
         };
-        self.scopes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(location.to_owned())
-            .or_insert_with(open)
-            .clone()
+        lock(&self.scopes).entry(location.to_owned()).or_insert_with(open).clone()
     }
 
     /// The run that `data` is compared with. A session without data is compared with itself.

@@ -19,8 +19,7 @@ use super::ScanContext;
 use super::reader::PartReader;
 use crate::selection::Selection;
 use crate::source::Part;
-
-const READER_STACK_BYTES: usize = 16 << 20;
+use crate::sync::STACK_BYTES;
 
 /// What to read from each part.
 #[derive(Debug, Clone)]
@@ -77,7 +76,7 @@ pub fn share_out(parts: Vec<Part>, count: usize) -> Vec<Vec<Part>> {
 fn on_own_thread(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<impl Future<Output = Result<()>>> {
     let (sender, outcome) = tokio::sync::oneshot::channel();
     let runtime = tokio::runtime::Handle::current();
-    std::thread::Builder::new().name("reader".into()).stack_size(READER_STACK_BYTES).spawn(move || {
+    std::thread::Builder::new().name("reader".into()).stack_size(STACK_BYTES).spawn(move || {
         let _entered = runtime.enter();
         let _ = sender.send(work());
     })?;

@@ -7,8 +7,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-pub use crate::support::copy_tree;
-use crate::support::{self, Outcome};
+use crate::support::{self, Outcome, copy_tree};
 
 pub const KEY_ID: &str = "test-key-id";
 pub const SECRET: &str = "test-secret-0123456789";

@@ -10,10 +10,9 @@ use ascq::library::{Library, ParamType};
 use serde_json::{Value, json};
 
 use crate::proxy::{Fault, Proxy};
-use crate::s3_server::{Running, S3Server, SECRET, copy_tree};
-use crate::support::{self, Outcome, ascq, command};
+use crate::s3_server::{Running, S3Server, SECRET};
+use crate::support::{self, Outcome, SAMPLE, ascq, command, copy_tree};
 
-const SAMPLE: &str = "testdata/slow-card";
 const KERNELS: &str = "SELECT rank, count(*) AS n FROM kernels GROUP BY rank ORDER BY rank";
 
 struct Worker {
