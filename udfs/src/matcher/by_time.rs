@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::align::{Alignment, TOGETHER_NS, Vote, align, best_offset, differences};
 use super::clocks::Clocks;
+use super::pairing::Pairing;
 use super::{Matching, Role};
 
 /// Groups that share a channel, because only three digits of their ids are known, are told apart up to this many.
@@ -153,13 +154,21 @@ fn match_unknown_peers(matching: &mut Matching, calls: &[usize], clocks: &mut Cl
         *meetings.entry(ranks(a, b)).or_default() += TOGETHER_NS - apart;
     }
     candidates.sort_by_cached_key(|&(apart, a, b)| (Reverse(meetings[&ranks(a, b)]), apart, a, b));
-    let mut taken = HashSet::default();
-    for (_, a, b) in candidates {
-        if !taken.contains(&a) && !taken.contains(&b) {
-            taken.extend([a, b]);
-            matching.join(a, b);
-        }
+    let mut most: HashMap<i64, i64> = HashMap::default();
+    for (rank, met) in meetings.iter().flat_map(|(&(a, b), &met)| [(a, met), (b, met)]) {
+        most.entry(rank).and_modify(|most| *most = met.max(*most)).or_insert(met);
     }
+    let are_partners = |&(a, b): &(usize, usize)| {
+        let (a, b) = ranks(a, b);
+        2 * meetings[&(a, b)] >= most[&a].min(most[&b])
+    };
+    let (usual, rare): (Vec<_>, Vec<_>) = candidates.into_iter().map(|(_, a, b)| (a, b)).partition(are_partners);
+    let mut pairing = Pairing::default();
+    pairing.take(&usual);
+    // In a pipeline both of a rank's neighbours are its partners. Taking the wrong one leaves two calls alone.
+    pairing.extend(&usual);
+    pairing.take(&rare);
+    pairing.pairs().for_each(|(a, b)| matching.join(a, b));
 }
 
 fn can_pair(matching: &Matching, a: usize, b: usize) -> bool {

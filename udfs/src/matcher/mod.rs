@@ -4,6 +4,7 @@ mod align;
 mod by_time;
 mod clocks;
 mod in_order;
+mod pairing;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -14,7 +14,8 @@ pub static REPLAY: Function = Function {
     name: "replay",
     about: "What each fix would save of the whole run, by replaying its calls. \
         A call ends when its last member has arrived and its transfer is done, and a rank reaches its next call after its own work. \
-        Faults hide each other, so `saved_us` is with all other fixes already made; `saved_alone_us` is with none of them.",
+        Faults hide each other, so `saved_us` is with all other fixes already made; `saved_alone_us` is with none of them. \
+        Ranks that share no call, such as inference replicas, run apart, and the part that gains most counts.",
     args: &[
         MATCH_ID,
         RANK,
@@ -41,23 +42,25 @@ fn replay(args: &Args) -> Result<ArrayRef> {
     let order = timeline.causal_order();
     let ends = final_ends(&timeline);
     let saved = |is_made: &dyn Fn(&str) -> bool| saved_us(args, &timeline, &order, &ends, is_made);
-    let all = saved(&|_| true);
-    let (last, alone): (Vec<_>, Vec<_>) = match fixes.len() {
-        1 => (vec![all], vec![all]),
-        _ => fixes.iter().map(|&fix| (all - saved(&|other| other != fix), saved(&|other| other == fix))).unzip(),
+    let (all, none) = (saved(&|_| true), vec![0.0; ends.len()]);
+    let gain = |with: &[f64], without: &[f64]| with.iter().zip(without).map(|(a, b)| a - b).reduce(f64::max);
+    let price = |fix| match fixes.len() {
+        1 => (gain(&all, &none), gain(&all, &none)),
+        _ => (gain(&all, &saved(&|other| other != fix)), gain(&saved(&|other| other == fix), &none)),
     };
+    let (last, alone): (Vec<_>, Vec<_>) = fixes.iter().copied().map(price).unzip();
     let names = Arc::new(StringViewArray::from_iter_values(fixes));
     struct_of(SAVING, vec![names, Arc::new(Float64Array::from(last)), Arc::new(Float64Array::from(alone))])
 }
 
-/// Works out how much earlier each call would end, and so the run.
+/// Works out how much earlier each call would end, and so each part of the run.
 fn saved_us(
     args: &Args,
     timeline: &Timeline,
     order: &[usize],
-    ends: &[(usize, f64)],
+    ends: &[Ends],
     is_made: &dyn Fn(&str) -> bool,
-) -> f64 {
+) -> Vec<f64> {
     let [work, transfer] = [WORK, TRANSFER].map(|arg| (args.text(arg), args.double(arg + 1)));
     let saving = |(fixes, amounts): (&StringViewArray, &Float64Array), call: usize| {
         let row = timeline.calls[call].row;
@@ -75,37 +78,44 @@ fn saved_us(
         earlier[place] = Some(members.iter().map(arrival).fold(f64::INFINITY, f64::min) + transfer);
     }
     let new_end = |&(place, end_us): &(usize, f64)| end_us - earlier[place].unwrap_or_default();
-    -ends.iter().map(new_end).reduce(f64::max).unwrap_or_default()
+    ends.iter().map(|part| -part.iter().map(new_end).reduce(f64::max).unwrap_or_default()).collect()
 }
 
-/// Each rank's last match, and when it ends, counted from the end of the run. Matched calls end together, which relates the clocks.
-fn final_ends(timeline: &Timeline) -> Vec<(usize, f64)> {
+/// For ranks that are joined by calls: each one's last match, and how many µs after the last of them it ends.
+type Ends = Vec<(usize, f64)>;
+
+/// Matched calls end together, which relates the clocks.
+fn final_ends(timeline: &Timeline) -> Vec<Ends> {
     let calls = &timeline.calls;
-    let mut offsets: HashMap<i64, i64> = HashMap::default();
+    // For each rank, its part of the run and its clock's offset there.
+    let mut offsets: HashMap<i64, (usize, i64)> = HashMap::default();
     let mut seen = vec![false; timeline.matches.len()];
-    let mut ends = Vec::new();
+    let mut parts: Vec<Vec<(usize, i64)>> = Vec::new();
     for first in (0..calls.len()).filter(|&call| timeline.next(call).is_none()) {
-        // Ranks that share no call with the others are taken to end with them.
         let mut to_visit = Vec::new();
-        offsets.entry(calls[first].rank).or_insert_with(|| {
+        let (part, offset) = *offsets.entry(calls[first].rank).or_insert_with(|| {
             to_visit.push(calls[first].rank);
-            calls[first].end
+            parts.push(Vec::new());
+            (parts.len() - 1, calls[first].end)
         });
         while let Some(rank) = to_visit.pop() {
             let own =
                 &calls[calls.partition_point(|call| call.rank < rank)..calls.partition_point(|call| call.rank <= rank)];
             for call in own.iter().rev().filter(|call| !std::mem::replace(&mut seen[call.matched], true)) {
-                let common_end = call.end.saturating_sub(offsets[&rank]);
+                let common_end = call.end.saturating_sub(offsets[&rank].1);
                 for member in timeline.matches[call.matched].members.iter().map(|&member| &calls[member]) {
                     offsets.entry(member.rank).or_insert_with(|| {
                         to_visit.push(member.rank);
-                        member.end.saturating_sub(common_end)
+                        (part, member.end.saturating_sub(common_end))
                     });
                 }
             }
         }
-        ends.push((calls[first].matched, calls[first].end.saturating_sub(offsets[&calls[first].rank])));
+        parts[part].push((calls[first].matched, calls[first].end.saturating_sub(offset)));
     }
-    let run_end = ends.iter().map(|&(_, end)| end).max().unwrap_or_default();
-    ends.into_iter().map(|(place, end)| (place, end.saturating_sub(run_end) as f64 / 1e3)).collect()
+    let from_the_last = |ends: Vec<(usize, i64)>| {
+        let last = ends.iter().map(|&(_, end)| end).max().unwrap_or_default();
+        ends.into_iter().map(|(place, end)| (place, end.saturating_sub(last) as f64 / 1e3)).collect()
+    };
+    parts.into_iter().map(from_the_last).collect()
 }
