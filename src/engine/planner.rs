@@ -95,6 +95,9 @@ impl Planner<'_> {
         if name == "lang" {
             return Some((ParamType::Text, ParamValue::Text(self.run.engine.options.lang.code().to_owned())));
         }
+        if name == "is_narrowed" {
+            return Some((ParamType::Boolean, ParamValue::Boolean(self.run.engine.options.steps.is_some())));
+        }
         let text = self.params.0.get(name)?;
         let kind = self.declared_type(name).unwrap_or_else(|| ParamType::guess(text.as_deref().unwrap_or_default()));
         let value = text.as_ref().map_or(Some(ParamValue::Null), |text| kind.value(text).ok())?;

@@ -26,5 +26,5 @@ calibrated AS (
   FROM calls
 )
 SELECT match_id, c.step, group_id, rank, name, shortest_us, transfer_us, shortest_us - transfer_us AS late_us
-FROM _step_time CROSS JOIN calibrated c LEFT ANTI JOIN _shared_stalls s ON s.step = c.step
+FROM _step_time CROSS JOIN calibrated c LEFT ANTI JOIN _shared_stalls s ON s.step = c.step AND s.is_set_aside
 WHERE shortest_us >= 1.3 * transfer_us + 100 AND shortest_us - transfer_us >= 0.01 * step_us

@@ -1,6 +1,7 @@
 -- Each rank and step beside its stage's reference: the median of the stage's faster half.
 WITH staged AS (
-  SELECT rank, step, stage, computing_us, host_us, waiting_us, span_us,
+  SELECT rank, step, stage, computing_us, host_us, waiting_us, span_us, preparing_us,
+    faster_half_median(computing_us + host_us) OVER peers AS stage_work_us,
     faster_half_median(computing_us) OVER peers AS peer_computing_us,
     faster_half_median(host_us) OVER peers AS stage_host_us,
     -faster_half_median(-waiting_us) OVER peers AS peer_waiting_us,
@@ -17,6 +18,7 @@ across AS (
   FROM staged
 )
 SELECT rank, step, stage, computing_us, host_us, waiting_us, peers, step_us, peer_computing_us, mean_computing_us, peer_waiting_us,
+  preparing_us, stage_host_us, stage_work_us,
   -- One host can hold a whole stage. Stages differ in host time, but not threefold.
   CASE WHEN is_one_host AND stage_host_us > 3 * least_host_us AND stage_host_us - least_host_us > 0.05 * step_us
     THEN least_host_us ELSE stage_host_us END AS peer_host_us

@@ -1,6 +1,6 @@
 -- Each stage's reference, as a mean over steps, so that one slow card does not indict its stage.
 WITH stages AS (
-  SELECT stage, avg(peer_computing_us) AS computing_us, avg(peer_host_us) AS host_us,
+  SELECT stage, avg(peer_computing_us) AS computing_us, avg(peer_host_us) FILTER (WHERE NOT is_stall) AS host_us,
     array_sort(array_agg(DISTINCT rank)) AS ranks, array_sort(array_agg(DISTINCT step)) AS steps
   FROM _compared_steps
   GROUP BY stage

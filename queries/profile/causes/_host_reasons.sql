@@ -28,6 +28,8 @@ excesses AS (
 classified AS (
   SELECT t.*, p.peer, p.launch, p.launch_own_us, p.launch_peer_us, p.sync, p.gap, p.filler, p.gap_us,
     coalesce(p.gap_us >= 0.4 * excess_us, false) AS gap_is_filled,
+    -- Totals of the whole capture can exceed what the chosen steps lost.
+    CASE WHEN $is_narrowed THEN excess_us END AS most_us,
     classify_bottleneck(excess_us, 0, NULL, NULL, NULL, NULL, 0, {
       slow_launch: t.launch_us,
       -- What a sync costs is not in its own time, so more syncs explain what nothing else does.
@@ -57,13 +59,13 @@ SELECT scope, rank, peer, 'host_dispatch' AS cause, reason,
     WHEN reason = 'slow_launch' THEN fill(localized($lang,
       'Launching takes {3} ms a step longer on rank {1} than on rank {2}: {4} averages {5} µs against {6} µs.',
       '卡 {1} 每步的下发比卡 {2} 多 {3} ms：{4} 平均 {5} µs，对照卡为 {6} µs。'),
-      rank, peer, ms(launch_us), launch, round(launch_own_us, 1), round(launch_peer_us, 1))
+      rank, peer, ms(least(launch_us, most_us)), launch, round(launch_own_us, 1), round(launch_peer_us, 1))
     WHEN reason = 'extra_sync' THEN fill(localized($lang,
       'Rank {1} makes {3} sync calls a step where rank {2} makes {4}, most of the extra ones {5}.',
       '卡 {1} 每步同步 {3} 次，卡 {2} 为 {4} 次，多出的主要是 {5}。'), rank, peer, round(own_syncs, 1), round(peer_syncs, 1), sync)
     WHEN gap_is_filled THEN fill(localized($lang,
       'Rank {1} spends {3} ms a step more than rank {2} in {4}{5}.', '卡 {1} 每步在 {4}{5} 上比卡 {2} 多花 {3} ms。'),
-      rank, peer, ms(gap_us), gap,
+      rank, peer, ms(least(gap_us, most_us)), gap,
       CASE filler
         WHEN 'garbage_collection' THEN localized($lang, ' (garbage collection)', '（垃圾回收）')
         WHEN 'data_loading' THEN localized($lang, ' (data loading)', '（数据加载）')

@@ -1,4 +1,4 @@
 -- What looking into a rank found, for both causes.
 SELECT scope, rank, peer, cause, reason, culprit, filler, detail FROM _host_reasons
 UNION ALL
-SELECT scope, rank, peer, cause, reason, culprit, NULL, detail FROM _compute_reasons
+SELECT scope, rank, peer, cause, reason, culprit, filler, detail FROM _compute_reasons

@@ -6,6 +6,6 @@ WITH chosen AS (
 )
 SELECT t.rank, t.step, group_id, kind, excess_us, CASE WHEN $fix IS NULL THEN fix ELSE 'chosen' END AS fix
 FROM _slow_transfers t
-LEFT ANTI JOIN _shared_stalls s ON s.step = t.step
+LEFT ANTI JOIN _shared_stalls s ON s.step = t.step AND s.is_set_aside
 LEFT JOIN chosen ON chosen.rank = t.rank
 WHERE $fix IS NULL OR chosen.rank IS NOT NULL

@@ -1,4 +1,4 @@
--- Names the ranks in `fix` that nothing can be said about.
+-- Names the ranks in `fix` that nothing can be said about, and the steps that do not count.
 --
 -- @param fix RANKS = NULL The ranks to fix.
 WITH asked AS (
@@ -12,4 +12,9 @@ SELECT fill(CASE WHEN c.rank IS NULL THEN 'rank{1s} {1}: not captured, so the ga
 FROM asked a LEFT JOIN compared c ON c.rank = a.rank
 WHERE coalesce(c.peers, 1) = 1
 GROUP BY c.rank IS NULL
+UNION ALL
+SELECT fill('step{1s} {1}: all ranks stall, so the figures are those of the other steps', rank_list(array_agg(step)))
+FROM _shared_stalls
+WHERE is_set_aside
+HAVING count(*) > 0
 ORDER BY note

@@ -13,7 +13,8 @@ grouped AS (
 called AS (
   SELECT count(DISTINCT rank) AS ranks_with_calls, coalesce(bool_or(is_p2p), false) AS has_pipeline,
     sum(duration_us) AS calls_us, count(link_bytes) > 0 AS has_links, coalesce(sum(retries), 0) AS retries,
-    sum(unmatched) FILTER (WHERE is_p2p) <= 0.1 * sum(calls) FILTER (WHERE is_p2p) AS pipeline_is_matched
+    sum(unmatched) FILTER (WHERE is_p2p) <= 0.1 * sum(calls) FILTER (WHERE is_p2p) AS pipeline_is_matched,
+    coalesce(sum(unmatched) FILTER (WHERE is_p2p), 0) AS unmatched_sends
   FROM _call_totals
 ),
 job AS (
@@ -24,7 +25,7 @@ SELECT ranks, listed_ranks, steps, job_ranks, has_pipeline, has_links, retries, 
   world_size IS NOT NULL OR has_links AS size_is_known,
   ranks_with_stage > 0 AND ranks_with_stage >= ranks AS stages_are_given,
   coalesce(pipeline_is_matched, false) AND ranks_with_calls >= job_ranks AS pipelines_are_whole,
-  ranks_with_calls >= job_ranks AND ranks >= job_ranks AND rank_steps >= ranks * steps AND coalesce(pipeline_is_matched, true) AS is_whole,
+  ranks_with_calls >= job_ranks AND ranks >= job_ranks AND rank_steps >= ranks * steps AND unmatched_sends = 0 AS is_whole,
   -- A replay needs calls that account for the time booked as communication.
   coalesce(calls_us >= 0.9 * communication_us, false) AS can_replay
 FROM job

@@ -13,6 +13,7 @@ steps AS (
 )
 SELECT rank_list(array_agg(rank) FILTER (WHERE NOT is_later)) AS earlier, rank_list(array_agg(rank) FILTER (WHERE is_later)) AS later,
   round((min(first_ns) FILTER (WHERE is_later) - min(first_ns)) / 6e10) AS apart_minutes,
-  coalesce(max(abs(ln(ratio))) > 0.03, false) AS are_two
-FROM sides CROSS JOIN (SELECT median(ratio) AS ratio FROM steps)
+  coalesce(bool_or(differ), false) AS are_two
+-- Ranks may enter the first step at different times.
+FROM sides CROSS JOIN (SELECT min(abs(ln(ratio))) > CASE count(ratio) WHEN 1 THEN 0.25 ELSE 0.03 END AS differ FROM steps)
 HAVING bool_or(is_later)

@@ -15,5 +15,5 @@ WITH slow AS (
 )
 SELECT s.* FROM slow s
 LEFT ANTI JOIN _slow_transfers t ON t.step = s.step AND t.group_id = s.group_id AND t.kind = s.kind
-LEFT ANTI JOIN _shared_stalls stall ON stall.step = s.step
+LEFT ANTI JOIN _shared_stalls stall ON stall.step = s.step AND stall.is_set_aside
 WHERE s.reason IS NOT NULL

@@ -9,7 +9,7 @@ WITH members AS (
 ),
 grouped AS (
   SELECT fix, cause, reason, array_sort(array_agg(rank)) AS ranks, array_sort(array_distinct(flatten(array_agg(steps)))) AS steps,
-    count(*) AS cards, bool_or(is_guessed) AS is_guessed, bool_or(is_waited_for) AS is_waited_for,
+    count(*) AS cards, min(cardinality(steps)) AS fewest_steps, bool_or(is_guessed) AS is_guessed, bool_or(is_waited_for) AS is_waited_for,
     CASE WHEN bool_and(coalesce(fills_host, false)) AND count(DISTINCT host) = 1 THEN max(coalesce(host_name, host)) END AS host,
     max(rank) FILTER (WHERE place = 1) AS worst, max(other_us) FILTER (WHERE place = 1) AS other_us,
     first_value(culprit ORDER BY detail IS NULL, place) AS culprit,
@@ -37,8 +37,8 @@ priced AS (
 ),
 doubted AS (
   SELECT *, CAST(reason = 'undetermined' AS BIGINT)
-    -- One step cannot show that slowness stays. Under five, chance can make one of several slow ranks look persistent.
-    + CAST(cardinality(steps) = 1 OR all_steps < 5 AND slow_ranks > cards AS BIGINT)
+    -- One or two slow steps do not show that slowness stays. Under five steps, chance can make one of several slow ranks look persistent.
+    + CAST(fewest_steps = 1 OR fewest_steps = 2 AND all_steps > 2 OR all_steps < 5 AND slow_ranks > cards AS BIGINT)
     + CAST(all_steps < 5 AND lost_us < 2 * min_cost_us AS BIGINT)
     + 2 * CAST(is_guessed AS BIGINT) + 3 * CAST(NOT is_waited_for OR may_be_stage AS BIGINT) AS doubts
   FROM priced

@@ -22,6 +22,7 @@ findings AS (
   SELECT * FROM _card_findings
   UNION ALL SELECT * FROM _link_findings
   UNION ALL SELECT * FROM _shared_findings
+  UNION ALL SELECT * FROM _stall_findings
   UNION ALL SELECT * FROM outside
 )
 SELECT f.*, localized($lang, a.english, a.chinese) AS advice,

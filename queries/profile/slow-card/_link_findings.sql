@@ -9,7 +9,7 @@ grouped AS (
   GROUP BY fix
 )
 SELECT 'link' AS scope, g.ranks, 'slow_link' AS cause, l.reason, concat(l.transport, ' ', l.link) AS culprit, g.steps, p.lost_us,
-  CASE WHEN is_named AND p.is_replayed THEN 'high' ELSE 'medium' END AS confidence,
+  CASE WHEN is_named AND p.is_replayed AND NOT is_mostly_hidden THEN 'high' ELSE 'medium' END AS confidence,
   concat_ws(' ',
     fill(localized($lang, 'The {1} link {2} runs at {3} GB/s where {4} GB/s is expected of links like it.',
       '{1} 链路 {2} 的带宽为 {3} GB/s，同类链路应为 {4} GB/s。'),
@@ -20,6 +20,9 @@ SELECT 'link' AS scope, g.ranks, 'slow_link' AS cause, l.reason, concat(l.transp
     CASE l.reason
       WHEN 'small_packets' THEN localized($lang, 'Its packets are much smaller than theirs.', '其通信包明显更小。')
       WHEN 'unaligned' THEN localized($lang, 'Its packets are no multiple of 512 bytes.', '其通信包未按 512 字节对齐。') END,
+    CASE WHEN is_mostly_hidden THEN localized($lang,
+      'Its calls run partly beside compute; the cost is all the time in calls that compute does not cover, an upper bound.',
+      '其通信部分与计算重叠；损失按未被计算掩盖的全部通信时间估算，是上限。') END,
     CASE WHEN l.retries > 0 THEN localized($lang, 'Calls on it were retransmitted.', '该链路上发生了重传。')
       -- The vendor's sign of a retransmission: an RDMA transfer that outlasts the 4 s timeout.
       WHEN l.transport = 'RDMA' AND l.excess_us / cardinality(l.steps) >= 4e6 THEN localized($lang,

@@ -1,6 +1,4 @@
--- What is no single card's fault: a heavy or slow stage, a host-bound cluster, stalls of all ranks, and slowness that moves.
---
--- @param host_bound_share DOUBLE = 0.1 The cluster is host-bound when even its faster ranks wait for the host for this share of the step.
+-- Work that is spread unevenly: a heavy or slow stage, and slowness that moves.
 WITH heavy AS (
   SELECT array_sort(flatten(array_agg(ranks))) AS ranks, array_sort(array_distinct(flatten(array_agg(l.steps)))) AS steps,
     array_agg(stage) AS stages, max(excess_us) AS lost_us, max(computing_us) AS computing_us
@@ -8,8 +6,7 @@ WITH heavy AS (
   WHERE excess_us >= min_cost_us
 ),
 stages AS (
-  SELECT min(computing_us) AS lightest_us, avg(host_us) AS host_us, array_sort(array_distinct(flatten(array_agg(steps)))) AS steps
-  FROM _stage_loads
+  SELECT min(computing_us) AS lightest_us FROM _stage_loads
 ),
 guessed AS (
   SELECT bool_or(is_guessed) AS is_guessed FROM _stages
@@ -31,26 +28,6 @@ SELECT 'rank', l.ranks, 'compute', r.reason, r.culprit, l.steps, l.computing_us 
   r.reason AS topic, r.rank
 FROM stages CROSS JOIN _stage_loads l JOIN _reasons r ON r.scope = 'stage' AND r.reason = 'degraded_hardware'
 WHERE l.heaviness = 1
-UNION ALL
-SELECT 'cluster', CAST([] AS BIGINT[]), 'host_dispatch', 'host_gaps', NULL AS culprit, s.steps, lost_us / c.steps, 'high',
-  fill(localized($lang,
-    'Step{1s} {1} took up to {2} ms against the usual {3} ms, with the cards of every stage idle. The other findings leave that out.',
-    '第 {1} 步耗时至多 {2} ms，通常为 {3} ms，所有 stage 的卡都在空等。其他结论不含这些 step。'), rank_list(s.steps), ms(longest_us), ms(usual_us)),
-  'shared_stall', NULL
-FROM _capture c CROSS JOIN _step_time CROSS JOIN (
-  SELECT array_sort(array_agg(step)) AS steps, sum(step_us - usual_us) AS lost_us, max(step_us) AS longest_us, max(usual_us) AS usual_us
-  FROM _shared_stalls) s
-WHERE lost_us / c.steps >= min_cost_us
-UNION ALL
-SELECT 'cluster', CAST([] AS BIGINT[]), 'host_dispatch', 'undetermined', NULL AS culprit, s.steps, host_us,
-  CASE WHEN host_us >= 2 * $host_bound_share * step_us THEN 'high' ELSE 'medium' END,
-  fill(localized($lang,
-    'Even the faster cards are idle for {1} ms a step, {2}% of it, waiting for their hosts. That is the most a fix could save; profiling itself adds to it.',
-    '即使较快的卡每步也有 {1} ms（{2}%）空闲等待 Host。这是收益上限；性能采集本身也会增加该时间。'),
-    ms(host_us), CAST(round(100 * host_us / step_us) AS BIGINT)),
-  'host_bound', NULL
-FROM _step_time CROSS JOIN stages s
-WHERE host_us > $host_bound_share * step_us AND host_us >= min_cost_us
 UNION ALL
 SELECT 'cluster', CAST([] AS BIGINT[]), m.cause, coalesce(r.reason, 'undetermined'), r.culprit, m.steps, coalesce(p.lost_us, m.lost_us),
   CASE WHEN doubtful_rank IS NOT NULL THEN 'low' WHEN t.steps >= 5 THEN 'high' ELSE 'medium' END,

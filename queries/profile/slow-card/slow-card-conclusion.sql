@@ -46,12 +46,16 @@ sentences AS (
         'Rank {1}, which was not captured, is late; the captured ranks wait for it', '未采集的卡 {1} 迟到，已采集的卡都在等它')
       WHEN topic = 'maybe_stage' THEN localized($lang,
         'Ranks {1} are a heavier pipeline stage, or slow cards: {2}', '卡 {1} 是较重的流水线 stage，或是慢卡：{2}')
-      WHEN scope = 'rank' AND cardinality(f.steps) = 1 AND h.steps > 1 THEN localized($lang,
+      WHEN scope = 'rank' AND cardinality(f.steps) = 1 AND least(t.steps, h.steps) > 1 THEN localized($lang,
         'Rank{1s} {1} held the job up once, in step {4}: {2}', '卡 {1} 在第 {4} 步拖慢了任务一次：{2}')
       WHEN scope = 'rank' AND cardinality(ranks) = 1 THEN localized($lang, 'Rank {1} is a slow card: {2}', '卡 {1} 是慢卡：{2}')
       WHEN scope = 'rank' THEN localized($lang, 'Ranks {1} are slow cards, rank {3} the worst: {2}', '卡 {1} 是慢卡，其中卡 {3} 最慢：{2}')
       WHEN scope = 'link' AND cardinality(ranks) = 1 THEN localized($lang, 'The links of rank {1} are slow: {2}', '卡 {1} 的链路变慢：{2}')
       WHEN scope = 'link' THEN localized($lang, 'Communication between ranks {1} is slow: {2}', '卡 {1} 之间的通信变慢：{2}')
+      WHEN topic = 'stage_stall' THEN localized($lang, 'The stage of ranks {1} waits for its hosts', '卡 {1} 所在的 stage 在等待 Host')
+      WHEN topic = 'uneven_experts' THEN localized($lang,
+        'The ranks wait for each other in turn within each step, as with unevenly loaded experts', '各卡在每步之内轮流互相等待，类似专家负载不均')
+      WHEN topic = 'more_steps' THEN localized($lang, 'Some steps have a slow rank, not always the same: {2}', '部分 step 有慢卡，但不总是同一张：{2}')
       WHEN scope = 'stage' THEN localized($lang,
         'The pipeline is uneven: the stage of ranks {1} has more to compute', '流水线不均衡：卡 {1} 所在的 stage 计算量更大')
       WHEN topic = 'shared_stall' THEN localized($lang,
@@ -75,9 +79,9 @@ sentences AS (
     END, worst, rank_list(f.steps)),
     fill(CASE WHEN topic = 'shared_stall' THEN localized($lang, '. It adds {2} ms to the mean step; confidence is {5}.', '。平均每步因此增加 {2} ms，置信度{5}。')
       ELSE localized($lang, '. It costs {1}{2} ms of the {3} ms step ({4}%); confidence is {5}.', '。每步 {3} ms 中损失{1} {2} ms（{4}%），置信度{5}。') END,
-      CASE WHEN topic = 'host_bound' THEN localized($lang, 'up to ', '至多') ELSE '' END,
+      CASE WHEN topic IN ('host_bound', 'stage_stall') THEN localized($lang, 'up to ', '至多') ELSE '' END,
       ms(lost_us), ms(step_us), CAST(round(100 * lost_us / step_us) AS BIGINT),
       localized($lang, confidence, CASE confidence WHEN 'high' THEN '高' WHEN 'medium' THEN '中' ELSE '低' END))) AS text
-  FROM _step_time CROSS JOIN found f LEFT JOIN _healthy_ranks h ON h.rank = f.worst
+  FROM _step_time t CROSS JOIN found f LEFT JOIN _healthy_ranks h ON h.rank = f.worst
 )
 SELECT text FROM (SELECT 0 AS part, 0 AS place, text FROM verdict UNION ALL SELECT * FROM sentences) ORDER BY part, place

@@ -46,6 +46,7 @@ facts AS (
   CROSS JOIN (SELECT count(*) > 0 AS has_plain_price FROM _prices(fix => NULL) WHERE NOT is_replayed)
   CROSS JOIN (SELECT max(duration_us - wait_us) AS longest_us FROM _calls WHERE NOT is_p2p)
   CROSS JOIN (SELECT count(*) > 0 AS work_moves FROM _moving WHERE cause = 'compute')
+  CROSS JOIN (SELECT count(*) > 0 AS has_totals FROM (SELECT rank FROM _drilled_apis UNION ALL SELECT rank FROM _drilled_ops WHERE step IS NULL))
   LEFT JOIN _runs ON true
 ),
 limits AS (
@@ -113,7 +114,10 @@ limits AS (
     WHEN 18 THEN CASE WHEN work_moves THEN localized($lang,
       'Whether a card is a little slower than its peers: the work varies too much from step to step to show that.',
       '是否有卡略慢于同类卡：每步的计算量波动太大，无法看出。') END
+    WHEN 19 THEN CASE WHEN $is_narrowed AND has_totals THEN localized($lang,
+      'API and op totals are of the whole capture, not of --steps, so their figures for a step are too high.',
+      'API 与算子汇总覆盖整个采集期间而非 --steps 所选的 step，因此其每步数值偏高。') END
   END AS text
-  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 18))
+  FROM facts CROSS JOIN (SELECT value AS place FROM generate_series(1, 19))
 )
 SELECT text FROM limits WHERE text IS NOT NULL ORDER BY place

@@ -26,10 +26,10 @@ SELECT figure, localized($lang, english, chinese) AS title,
       '颜色表示比同类链路（相同传输方式与消息大小）慢多少，数字为 GB/s。多条链路共用一格时显示最差的一条。')
     WHEN 'ops' THEN fill(localized($lang,
       'Total compute time on rank {1} (slow) and rank {2} (fast). Unequal counts mean an uneven load; equal counts, other shapes or a slower card.',
-      '整个采集期间卡 {1}（较慢）与卡 {2}（较快）的计算耗时。次数不同说明负载不均；次数相同则是 shape 不同或卡变慢。'), op_slow, op_fast)
+      '卡 {1}（较慢）与卡 {2}（较快）的计算总耗时。次数不同说明负载不均；次数相同则是 shape 不同或卡变慢。'), op_slow, op_fast)
     WHEN 'apis' THEN fill(localized($lang,
       'Total host time on rank {1} (slow) and rank {2} (fast). Calls nest, so do not add them up. A sync that merely waits is no cause.',
-      '整个采集期间卡 {1}（较慢）与卡 {2}（较快）的 Host 耗时。调用存在嵌套，不能相加；仅在等待的同步调用不是原因。'), api_slow, api_fast)
+      '卡 {1}（较慢）与卡 {2}（较快）的 Host 总耗时。调用存在嵌套，不能相加；仅在等待的同步调用不是原因。'), api_slow, api_fast)
     WHEN 'baseline' THEN localized($lang, 'Milliseconds a step, as a mean over the ranks that both runs have.', '每步毫秒数，取两次运行共有的卡的平均值。')
   END AS caption,
   CASE

@@ -11,7 +11,7 @@ waits AS (
     SELECT rank, origin_rank, wait_us / 1e3 AS wait_ms FROM _origins WHERE rank <> last_rank AND origin_rank IS NOT NULL AND wait_us > 0
     UNION ALL
     SELECT * FROM outside
-  ) CROSS JOIN _step_time
+  ) CROSS JOIN _capture
   GROUP BY rank, coalesce(origin_rank, -1)
 ),
 origins AS (
