@@ -14,8 +14,11 @@ shares AS (
 SELECT cause, sum(moving_us) / t.steps AS lost_us, array_sort(array_agg(step)) AS steps, count(DISTINCT rank) AS slowest_ranks,
   first_value(rank ORDER BY excess_us DESC, step) AS rank, first_value(step ORDER BY excess_us DESC, step) AS step,
   first_value(stage ORDER BY excess_us DESC, step) AS stage, max(excess_us) AS excess_us,
-  -- Too few steps to blame it, but too many to clear it.
-  max(rank) FILTER (WHERE share >= 0.7 AND own_steps > 1) AS doubtful_rank
+  -- Too few steps to blame them, but too many to clear them: one rank has most of the loss, or stalls keep to a few ranks.
+  CASE WHEN cause = 'host_dispatch'
+      AND power(count(DISTINCT rank) * t.steps / CAST(t.rank_steps AS DOUBLE), count(*) - count(DISTINCT rank)) < 0.005
+    THEN rank_list(array_agg(rank))
+    ELSE nullif(rank_list(array_agg(rank) FILTER (WHERE share >= 0.7 AND own_steps > 1)), '') END AS doubtful_ranks
 FROM _step_time t CROSS JOIN shares
-GROUP BY cause, t.steps, min_cost_us
+GROUP BY cause, t.steps, t.rank_steps, min_cost_us
 HAVING sum(moving_us) / t.steps >= min_cost_us

@@ -30,14 +30,14 @@ FROM stages CROSS JOIN _stage_loads l JOIN _reasons r ON r.scope = 'stage' AND r
 WHERE l.heaviness = 1
 UNION ALL
 SELECT 'cluster', CAST([] AS BIGINT[]), m.cause, coalesce(r.reason, 'undetermined'), r.culprit, m.steps, coalesce(p.lost_us, m.lost_us),
-  CASE WHEN doubtful_rank IS NOT NULL THEN 'low' WHEN t.steps >= 5 THEN 'high' ELSE 'medium' END,
+  CASE WHEN doubtful_ranks IS NOT NULL THEN 'low' WHEN t.steps >= 5 THEN 'high' ELSE 'medium' END,
   concat_ws(' ', fill(localized($lang,
     '{1} different ranks are the slowest in {2} steps. The worst is rank {3} in step {4}, by {5} ms.',
     '{2} 步中最慢的是 {1} 张不同的卡。最严重的是第 {4} 步的卡 {3}，慢 {5} ms。'),
     slowest_ranks, cardinality(m.steps), m.rank, m.step, ms(m.excess_us)), r.detail,
-    CASE WHEN doubtful_rank IS NOT NULL THEN fill(localized($lang,
-      'Most of the loss is on rank {1}, which may be chance.', '大部分损失来自卡 {1}，但这可能是偶然。'), doubtful_rank) END),
-  CASE WHEN doubtful_rank IS NOT NULL THEN 'more_steps' WHEN r.reason = 'degraded_hardware' THEN 'moving_hardware'
+    CASE WHEN doubtful_ranks IS NOT NULL THEN fill(localized($lang,
+      'Most of the loss is on rank{1s} {1}, which may be chance.', '大部分损失来自卡 {1}，但这可能是偶然。'), doubtful_ranks) END),
+  CASE WHEN doubtful_ranks IS NOT NULL THEN 'more_steps' WHEN r.reason = 'degraded_hardware' THEN 'moving_hardware'
     WHEN m.cause = 'compute' THEN 'moving_compute' ELSE coalesce(r.filler, 'moving_host') END, m.rank
 FROM _step_time t CROSS JOIN _moving m
 LEFT JOIN _reasons r ON r.scope = 'cluster' AND r.cause = m.cause

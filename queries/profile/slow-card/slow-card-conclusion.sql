@@ -20,8 +20,8 @@ verdict AS (
       'Cannot tell whether a card is slow: no captured rank has a peer in its pipeline stage.',
       '无法判断是否有慢卡：已采集的卡在各自的流水线 stage 中没有可对比的卡。')
     WHEN doubts > 0 THEN localized($lang,
-      'Cannot tell whether a card is slow: one rank is the slowest more often than the others, but in too few steps.',
-      '无法判断是否有慢卡：有一张卡比其他卡更常成为最慢的卡，但 step 数太少。')
+      'Cannot tell whether a card is slow: some ranks are the slowest more often than others, but in too few steps.',
+      '无法判断是否有慢卡：有的卡比其他卡更常成为最慢的卡，但 step 数太少。')
     WHEN compared_ranks < listed_ranks THEN localized($lang,
       'No slow card among the {3} ranks of {2} that could be compared; another may still be slow.',
       '{2} 张卡中可对比的 {3} 张里没有慢卡；其余的卡仍可能是慢卡。')
