@@ -2,9 +2,13 @@
 //!
 //! `tests/sql/repairs.slt` holds a statement for each. One that passes without its repair after an upgrade frees that repair.
 
+mod correlated_totals;
 mod equalities;
 mod extremes;
+mod in_lists;
 mod in_subquery;
+mod inner_sorts;
+mod late_filters;
 mod null_safe_joins;
 mod outer_constants;
 mod unique_keys;
@@ -21,8 +25,12 @@ use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
+use correlated_totals::BareTotals;
 use equalities::ConstantsOnTheRight;
+use in_lists::ListsApart;
 use in_subquery::ThreeValuedIn;
+use inner_sorts::FenceInnerSorts;
+use late_filters::LateFiltersStay;
 use null_safe_joins::NullSafeKeysAsFilter;
 use outer_constants::HideOuterConstants;
 use unique_keys::{KeylessRelations, WithoutKeys};
@@ -42,6 +50,7 @@ pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
     // These move a filter to the wrong side of a join that has its column's name on both. Scans get their filters earlier.
     physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
     let after_joins = physical_rules.iter().position(|rule| rule.name() == "join_selection").map_or(0, |at| at + 1);
+    physical_rules.insert(after_joins, Arc::new(FenceInnerSorts));
     physical_rules.insert(after_joins, Arc::new(HideOuterConstants));
     physical_rules.insert(after_joins, Arc::new(HideKeysFromWindows));
     let mut builder = SessionStateBuilder::new()
@@ -62,9 +71,13 @@ fn in_place_of(rule: Rule) -> Vec<Rule> {
             vec![Arc::new(WithoutKeys(rule))]
         }
         "decorrelate_predicate_subquery" => vec![Arc::new(ThreeValuedIn), rule],
+        "simplify_expressions" => vec![Arc::new(BareTotals), Arc::new(ListsApart(rule))],
         "extract_equijoin_predicate" => vec![Arc::new(NullSafeKeysAsFilter(rule))],
         // After it, conditions have stopped moving between joins, so those that are null-safe may become keys.
-        "push_down_filter" => vec![Arc::new(ConstantsOnTheRight(rule)), Arc::new(ExtractEquijoinPredicate::new())],
+        "push_down_filter" => vec![
+            Arc::new(ConstantsOnTheRight(Arc::new(LateFiltersStay(rule)))),
+            Arc::new(ExtractEquijoinPredicate::new()),
+        ],
         _ => vec![rule],
     }
 }
