@@ -3,6 +3,7 @@
 //! `tests/sql/repairs.slt` holds a statement for each. One that passes without its repair after an upgrade frees that repair.
 
 mod correlated_totals;
+mod empty_scalars;
 mod equalities;
 mod extremes;
 mod in_lists;
@@ -21,11 +22,12 @@ use datafusion::common::{NullEquality, Result, plan_err};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{JoinConstraint, JoinType, LogicalPlan};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
-use datafusion::optimizer::{Optimizer, OptimizerRule};
+use datafusion::optimizer::{Analyzer, Optimizer, OptimizerRule};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
 use correlated_totals::BareTotals;
+use empty_scalars::NullableScalars;
 use equalities::ConstantsOnTheRight;
 use in_lists::ListsApart;
 use in_subquery::ThreeValuedIn;
@@ -46,6 +48,9 @@ pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
     // Where a struct's member is read, it takes a computed column for the input column of the same name.
     optimizer.enable_leaf_expression_pushdown = false;
 
+    let mut analyzer_rules = Analyzer::new().rules;
+    analyzer_rules.insert(0, Arc::new(NullableScalars));
+
     let mut physical_rules = PhysicalOptimizer::new().rules;
     // These move a filter to the wrong side of a join that has its column's name on both. Scans get their filters earlier.
     physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
@@ -57,6 +62,7 @@ pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
         .with_config(config)
         .with_default_features()
         .with_relation_planners(vec![Arc::new(KeylessRelations)])
+        .with_analyzer_rules(analyzer_rules)
         .with_optimizer_rules(Optimizer::new().rules.into_iter().flat_map(in_place_of).collect())
         .with_physical_optimizer_rules(physical_rules);
     builder.aggregate_functions().iter_mut().flatten().for_each(extremes::repair);
