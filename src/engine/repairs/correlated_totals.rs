@@ -8,36 +8,17 @@ use std::sync::Arc;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::logical_expr::expr::{Exists, InSubquery};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Distinct, Expr, LogicalPlan, LogicalPlanBuilder, Subquery, lit, when};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+
+use super::rewrites::{rewrite_parts, select_from_first};
+use super::rules::Rewritten;
 
 /// It must come before the simplifier, which takes a `count` for never NULL even where a `HAVING` drops it.
-#[derive(Debug)]
-pub(super) struct BareTotals;
-
-impl OptimizerRule for BareTotals {
-    fn name(&self) -> &str {
-        "bare_totals"
+pub(super) fn bare_totals(plan: LogicalPlan) -> Rewritten {
+    if !matches!(plan, LogicalPlan::Filter(_) | LogicalPlan::Projection(_)) {
+        return Ok(Transformed::no(plan));
     }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        Some(ApplyOrder::BottomUp)
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        if !matches!(plan, LogicalPlan::Filter(_) | LogicalPlan::Projection(_)) {
-            return Ok(Transformed::no(plan));
-        }
-        let names = NamePreserver::new(&plan);
-        plan.map_expressions(|expr| {
-            if !expr.exists(|part| Ok(correlated_subquery(part).is_some()))? {
-                return Ok(Transformed::no(expr));
-            }
-            let name = names.save(&expr);
-            Ok(expr.transform_up(computed_outside)?.update_data(|expr| name.restore(expr)))
-        })
-    }
+    rewrite_parts(plan, |expr| expr.exists(|part| Ok(correlated_subquery(part).is_some())), computed_outside)
 }
 
 fn correlated_subquery(expr: &Expr) -> Option<&Subquery> {
@@ -81,9 +62,7 @@ impl Total {
                         .aggregate(Vec::<Expr>::new(), [aggregate.clone()])?
                         .build()?;
                     let outer_ref_columns = rows.all_out_ref_exprs();
-                    let rows = LogicalPlanBuilder::from(rows.clone())
-                        .project([Expr::Column(rows.schema().qualified_field(0).into()).alias("__total")])?
-                        .build()?;
+                    let rows = select_from_first(Arc::new(rows), |total| Ok(total.alias("__total")))?.build()?;
                     Ok(Expr::ScalarSubquery(Subquery {
                         subquery: Arc::new(rows),
                         outer_ref_columns,

@@ -6,9 +6,10 @@ use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::functions::math::expr_fn::random;
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, Subquery, lit, when};
+use datafusion::logical_expr::{Expr, LogicalPlan, Subquery, lit, when};
 use datafusion::optimizer::AnalyzerRule;
+
+use super::rewrites::{rewrite_parts, select_from_first};
 
 /// It must come before type coercion, which brings the schemas above each subquery up to date.
 #[derive(Debug)]
@@ -20,14 +21,8 @@ impl AnalyzerRule for NullableScalars {
     }
 
     fn analyze(&self, plan: LogicalPlan, _: &ConfigOptions) -> Result<LogicalPlan> {
-        plan.transform_up_with_subqueries(|node| {
-            let names = NamePreserver::new(&node);
-            node.map_expressions(|expr| {
-                let name = names.save(&expr);
-                Ok(expr.transform_up(make_nullable)?.update_data(|expr| name.restore(expr)))
-            })
-        })
-        .data()
+        let needs_it = |expr: &Expr| expr.exists(|part| Ok(matches!(part, Expr::ScalarSubquery(_))));
+        plan.transform_up_with_subqueries(|node| rewrite_parts(node, needs_it, make_nullable)).data()
     }
 }
 
@@ -36,10 +31,9 @@ fn make_nullable(expr: Expr) -> Result<Transformed<Expr>> {
         Expr::ScalarSubquery(subquery) if may_be_misjudged(&subquery) => subquery,
         _ => return Ok(Transformed::no(expr)),
     };
-    let column = subquery.subquery.schema().qualified_field(0);
     // Always true, but no rule can tell, so the column stays nullable however it is simplified.
-    let value = when(random().gt_eq(lit(0.0)), Expr::Column(column.into())).end()?;
-    let rows = LogicalPlanBuilder::from(subquery.subquery.clone()).project([value.alias("__nullable")])?.build()?;
+    let nullable = |column| Ok(when(random().gt_eq(lit(0.0)), column).end()?.alias("__nullable"));
+    let rows = select_from_first(subquery.subquery, nullable)?.build()?;
     Ok(Transformed::yes(Expr::ScalarSubquery(Subquery { subquery: Arc::new(rows), ..subquery })))
 }
 

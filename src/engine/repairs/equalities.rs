@@ -5,26 +5,13 @@
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::OptimizerConfig;
 
-use super::Rule;
+use super::rules::{Rewritten, Rule};
 
 /// The rule that moves filters, with constants put on the right of `=` before it compares conditions.
-#[derive(Debug)]
-pub(super) struct ConstantsOnTheRight(pub Rule);
-
-impl OptimizerRule for ConstantsOnTheRight {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        in_filters(plan)?.transform_data(|plan| self.0.rewrite(plan, config))
-    }
+pub(super) fn constants_on_the_right(plan: LogicalPlan, rule: &Rule, config: &dyn OptimizerConfig) -> Rewritten {
+    in_filters(plan)?.transform_data(|plan| rule.rewrite(plan, config))
 }
 
 /// The rule merges a filter with those just below it.

@@ -6,11 +6,11 @@ use std::collections::HashMap;
 
 use datafusion::common::Result;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::OptimizerConfig;
 
-use super::Rule;
+use super::rewrites::rewrite_parts;
+use super::rules::{Rewritten, Rule};
 
 /// The simplifier works inside an alias, but matches no pattern across one.
 const COVER: &str = "__covered_test";
@@ -18,40 +18,16 @@ const COVER: &str = "__covered_test";
 const LIST_ITEMS: usize = 2;
 
 /// The simplifier, with tests that could make two lists hidden from each other.
-#[derive(Debug)]
-pub(super) struct ListsApart(pub Rule);
-
-impl OptimizerRule for ListsApart {
-    fn name(&self) -> &str {
-        self.0.name()
+pub(super) fn lists_apart(plan: LogicalPlan, rule: &Rule, config: &dyn OptimizerConfig) -> Rewritten {
+    let covered = rewrite_parts(plan, could_make_two_lists, cover)?;
+    if !covered.transformed {
+        return rule.rewrite(covered.data, config);
     }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let names = NamePreserver::new(&plan);
-        let covered = plan.map_expressions(|expr| cover(expr, &names))?;
-        if !covered.transformed {
-            return self.0.rewrite(covered.data, config);
-        }
-        covered.transform_data(|plan| self.0.rewrite(plan, config))?.transform_data(uncover)
-    }
+    covered.transform_data(|plan| rule.rewrite(plan, config))?.transform_data(uncover)
 }
 
-fn cover(expr: Expr, names: &NamePreserver) -> Result<Transformed<Expr>> {
-    if matches!(expr, Expr::GroupingSet(_)) {
-        return expr.map_children(|key| cover(key, names));
-    }
-    if !could_make_two_lists(&expr)? {
-        return Ok(Transformed::no(expr));
-    }
-    let name = names.save(&expr);
-    let covered = expr.transform_up(|part| {
-        Ok(if as_test(&part).is_some() { Transformed::yes(part.alias(COVER)) } else { Transformed::no(part) })
-    })?;
-    Ok(covered.update_data(|expr| name.restore(expr)))
+fn cover(part: Expr) -> Result<Transformed<Expr>> {
+    Ok(if as_test(&part).is_some() { Transformed::yes(part.alias(COVER)) } else { Transformed::no(part) })
 }
 
 fn uncover(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {

@@ -10,26 +10,15 @@ use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::{
     BinaryExpr, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Subquery, col, lit,
 };
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+
+use super::rewrites::select_from_first;
+use super::rules::Rewritten;
 
 /// It must come just before the rule that turns subqueries into joins, or it would rewrite its own result.
-#[derive(Debug)]
-pub(super) struct ThreeValuedIn;
-
-impl OptimizerRule for ThreeValuedIn {
-    fn name(&self) -> &str {
-        "three_valued_in"
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        Some(ApplyOrder::BottomUp)
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let LogicalPlan::Filter(filter) = &plan else { return Ok(Transformed::no(plan)) };
-        let schema = filter.input.schema().clone();
-        plan.map_expressions(|condition| in_conjunct(condition, &schema))
-    }
+pub(super) fn three_valued_in(plan: LogicalPlan) -> Rewritten {
+    let LogicalPlan::Filter(filter) = &plan else { return Ok(Transformed::no(plan)) };
+    let schema = filter.input.schema().clone();
+    plan.map_expressions(|condition| in_conjunct(condition, &schema))
 }
 
 fn in_conjunct(condition: Expr, schema: &DFSchema) -> Result<Transformed<Expr>> {
@@ -63,10 +52,9 @@ fn in_condition(condition: Expr, schema: &DFSchema) -> Result<Transformed<Expr>>
 
 fn three_valued(test: InSubquery, schema: &DFSchema) -> Result<Expr> {
     let InSubquery { expr: value, subquery, negated } = test;
-    let item @ (_, field) = subquery.subquery.schema().qualified_field(0);
+    let field = subquery.subquery.schema().field(0);
     // The join that stands for `IN` here cannot be planned unless the column has a name of its own.
-    let items =
-        LogicalPlanBuilder::from(subquery.subquery.clone()).project([Expr::Column(item.into()).alias("__item")])?;
+    let items = select_from_first(subquery.subquery.clone(), |item| Ok(item.alias("__item")))?;
     let of =
         |rows: LogicalPlanBuilder| rows.build().map(|rows| Subquery { subquery: Arc::new(rows), ..subquery.clone() });
     let exists = |rows: LogicalPlanBuilder| -> Result<Expr> {

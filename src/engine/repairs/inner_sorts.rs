@@ -3,37 +3,22 @@
 use std::sync::Arc;
 
 use datafusion::common::Result;
-use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::config::ConfigOptions;
-use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::physical_optimizer::output_requirements::OutputRequirementExec;
-use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::expressions::lit;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::limit::GlobalLimitExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 
 use super::outer_constants::opaque;
+use super::rules::Operators;
 
 /// It must come before sorts are moved.
-#[derive(Debug)]
-pub(super) struct FenceInnerSorts;
-
-impl PhysicalOptimizerRule for FenceInnerSorts {
-    fn name(&self) -> &str {
-        "FenceInnerSorts"
-    }
-
-    fn schema_check(&self) -> bool {
-        true
-    }
-
-    fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
-        fence(plan, false).data()
-    }
+pub(super) fn fence_inner_sorts(plan: Operators) -> Result<Transformed<Operators>> {
+    fence(plan, false)
 }
 
-fn fence(node: Arc<dyn ExecutionPlan>, is_sorted_again: bool) -> Result<Transformed<Arc<dyn ExecutionPlan>>> {
+fn fence(node: Operators, is_sorted_again: bool) -> Result<Transformed<Operators>> {
     let (is_sort, is_limit) = (node.is::<SortExec>(), node.is::<GlobalLimitExec>());
     let needs_order = !node.is::<OutputRequirementExec>() && node.required_input_ordering().iter().any(Option::is_some);
     // A limit stays next to its sort, and the fence goes above both.

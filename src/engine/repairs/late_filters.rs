@@ -2,30 +2,16 @@
 //!
 //! `random()` then drops input rows, not groups. And a total over all rows keeps its row, though the filter is false.
 
-use datafusion::common::Result;
 use datafusion::common::tree_node::Transformed;
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{Aggregate, Expr, LogicalPlan};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::OptimizerConfig;
 
-use super::Rule;
+use super::rules::{Rewritten, Rule};
 
 /// The rule that moves filters, kept from those that must stay where they are.
-#[derive(Debug)]
-pub(super) struct LateFiltersStay(pub Rule);
-
-impl OptimizerRule for LateFiltersStay {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        if must_stay(&plan) { Ok(Transformed::no(plan)) } else { self.0.rewrite(plan, config) }
-    }
+pub(super) fn late_filters_stay(plan: LogicalPlan, rule: &Rule, config: &dyn OptimizerConfig) -> Rewritten {
+    if must_stay(&plan) { Ok(Transformed::no(plan)) } else { rule.rewrite(plan, config) }
 }
 
 fn must_stay(mut plan: &LogicalPlan) -> bool {

@@ -12,6 +12,8 @@ mod inner_sorts;
 mod late_filters;
 mod null_safe_joins;
 mod outer_constants;
+mod rewrites;
+mod rules;
 mod unique_keys;
 mod window_ties;
 
@@ -22,23 +24,22 @@ use datafusion::common::{NullEquality, Result, plan_err};
 use datafusion::execution::SessionStateBuilder;
 use datafusion::logical_expr::{JoinConstraint, JoinType, LogicalPlan};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
-use datafusion::optimizer::{Analyzer, Optimizer, OptimizerRule};
+use datafusion::optimizer::{Analyzer, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 
-use correlated_totals::BareTotals;
+use correlated_totals::bare_totals;
 use empty_scalars::NullableScalars;
-use equalities::ConstantsOnTheRight;
-use in_lists::ListsApart;
-use in_subquery::ThreeValuedIn;
-use inner_sorts::FenceInnerSorts;
-use late_filters::LateFiltersStay;
-use null_safe_joins::NullSafeKeysAsFilter;
-use outer_constants::HideOuterConstants;
-use unique_keys::{KeylessRelations, WithoutKeys};
-use window_ties::HideKeysFromWindows;
-
-type Rule = Arc<dyn OptimizerRule + Send + Sync>;
+use equalities::constants_on_the_right;
+use in_lists::lists_apart;
+use in_subquery::three_valued_in;
+use inner_sorts::fence_inner_sorts;
+use late_filters::late_filters_stay;
+use null_safe_joins::null_safe_keys_as_filter;
+use outer_constants::hide_outer_constants;
+use rules::{Around, BottomUp, Physical, Rule};
+use unique_keys::{KeylessRelations, without_keys};
+use window_ties::hide_keys_from_windows;
 
 /// DataFusion's defaults with `config`, and the repairs.
 pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
@@ -55,9 +56,9 @@ pub(super) fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
     // These move a filter to the wrong side of a join that has its column's name on both. Scans get their filters earlier.
     physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
     let after_joins = physical_rules.iter().position(|rule| rule.name() == "join_selection").map_or(0, |at| at + 1);
-    physical_rules.insert(after_joins, Arc::new(FenceInnerSorts));
-    physical_rules.insert(after_joins, Arc::new(HideOuterConstants));
-    physical_rules.insert(after_joins, Arc::new(HideKeysFromWindows));
+    physical_rules.insert(after_joins, Arc::new(Physical("FenceInnerSorts", fence_inner_sorts)));
+    physical_rules.insert(after_joins, Arc::new(Physical("HideOuterConstants", hide_outer_constants)));
+    physical_rules.insert(after_joins, Arc::new(Physical("HideKeysFromWindows", hide_keys_from_windows)));
     let mut builder = SessionStateBuilder::new()
         .with_config(config)
         .with_default_features()
@@ -74,14 +75,16 @@ fn in_place_of(rule: Rule) -> Vec<Rule> {
         // It finds unique keys anew as it rewrites, so they cannot be hidden from it.
         "eliminate_join" => Vec::new(),
         "replace_distinct_aggregate" | "eliminate_duplicated_expr" | "optimize_projections" => {
-            vec![Arc::new(WithoutKeys(rule))]
+            vec![Arc::new(Around(rule, without_keys))]
         }
-        "decorrelate_predicate_subquery" => vec![Arc::new(ThreeValuedIn), rule],
-        "simplify_expressions" => vec![Arc::new(BareTotals), Arc::new(ListsApart(rule))],
-        "extract_equijoin_predicate" => vec![Arc::new(NullSafeKeysAsFilter(rule))],
+        "decorrelate_predicate_subquery" => vec![Arc::new(BottomUp("three_valued_in", three_valued_in)), rule],
+        "simplify_expressions" => {
+            vec![Arc::new(BottomUp("bare_totals", bare_totals)), Arc::new(Around(rule, lists_apart))]
+        }
+        "extract_equijoin_predicate" => vec![Arc::new(Around(rule, null_safe_keys_as_filter))],
         // After it, conditions have stopped moving between joins, so those that are null-safe may become keys.
         "push_down_filter" => vec![
-            Arc::new(ConstantsOnTheRight(Arc::new(LateFiltersStay(rule)))),
+            Arc::new(Around(Arc::new(Around(rule, late_filters_stay)), constants_on_the_right)),
             Arc::new(ExtractEquijoinPredicate::new()),
         ],
         _ => vec![rule],

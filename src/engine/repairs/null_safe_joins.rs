@@ -7,26 +7,13 @@ use datafusion::common::tree_node::Transformed;
 use datafusion::common::{NullEquality, Result};
 use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{JoinType, LogicalPlan, Operator, binary_expr};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::OptimizerConfig;
 
-use super::Rule;
+use super::rules::{Rewritten, Rule};
 
 /// The rule that finds a join's keys, but with null-safe ones left in the join's filter.
-#[derive(Debug)]
-pub(super) struct NullSafeKeysAsFilter(pub Rule);
-
-impl OptimizerRule for NullSafeKeysAsFilter {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        keys_as_filter(plan)?.transform_data(|plan| self.0.rewrite(plan, config))?.transform_data(keys_as_filter)
-    }
+pub(super) fn null_safe_keys_as_filter(plan: LogicalPlan, rule: &Rule, config: &dyn OptimizerConfig) -> Rewritten {
+    keys_as_filter(plan)?.transform_data(|plan| rule.rewrite(plan, config))?.transform_data(keys_as_filter)
 }
 
 fn keys_as_filter(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {

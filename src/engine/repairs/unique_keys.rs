@@ -11,10 +11,10 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{DFSchemaRef, FunctionalDependencies, Result};
 use datafusion::logical_expr::planner::{PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning};
 use datafusion::logical_expr::{Distinct, LogicalPlan};
-use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
+use datafusion::optimizer::OptimizerConfig;
 use datafusion::sql::sqlparser::ast::TableFactor;
 
-use super::Rule;
+use super::rules::{Rewritten, Rule};
 
 /// Hides them from the SQL planner, which would add the columns that a key determines to a `GROUP BY`.
 #[derive(Debug)]
@@ -38,26 +38,13 @@ impl RelationPlanner for KeylessRelations {
 }
 
 /// Hides them from an optimiser rule.
-#[derive(Debug)]
-pub(super) struct WithoutKeys(pub Rule);
-
-impl OptimizerRule for WithoutKeys {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn apply_order(&self) -> Option<ApplyOrder> {
-        self.0.apply_order()
-    }
-
-    fn rewrite(&self, plan: LogicalPlan, config: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
-        let plan = match self.apply_order() {
-            Some(_) => plan.map_children(forget_keys)?,
-            // The rule walks the whole plan by itself.
-            None => plan.transform_down_with_subqueries(forget_keys)?,
-        };
-        self.0.rewrite(plan.data, config)
-    }
+pub(super) fn without_keys(plan: LogicalPlan, rule: &Rule, config: &dyn OptimizerConfig) -> Rewritten {
+    let plan = match rule.apply_order() {
+        Some(_) => plan.map_children(forget_keys)?,
+        // The rule walks the whole plan by itself.
+        None => plan.transform_down_with_subqueries(forget_keys)?,
+    };
+    rule.rewrite(plan.data, config)
 }
 
 /// `plan` with no keys in its schema, nor in those that they came from.
