@@ -8,9 +8,8 @@ use ascq::{Options, Params, Session};
 
 fn main() -> Result<()> {
     let data = std::env::args().nth(1).context("give a folder or a bucket URL")?;
-    // Planning recurses deeply, above all in a debug build.
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build()?;
-    runtime.block_on(diagnose(&data))
+    // A session has its own threads, so any async runtime will do, or none.
+    ascq::block_on(diagnose(&data))
 }
 
 async fn diagnose(data: &str) -> Result<()> {

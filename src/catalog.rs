@@ -1,12 +1,14 @@
 //! What `ascq list`, `ascq describe` and the reference pages say, all from the declarations.
 
 use anyhow::Result;
+use ascq_base::message::template;
+use ascq_base::suggest;
+use ascq_read::registry;
+use ascq_read::table::{self, Table};
 use ascq_udfs::{FUNCTIONS, Function};
 
-use crate::answer::{Answer, RowSet, Section};
 use crate::library::{Layout, Library, Query, sql_name};
-use crate::table::{self, Table};
-use crate::{Session, output, suggest};
+use crate::{Answer, RowSet, Section, Session, output};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kind {
@@ -24,7 +26,7 @@ enum Entry<'a> {
 fn entries(library: &Library, kind: Option<Kind>) -> impl Iterator<Item = Entry<'_>> {
     let wanted = move |this| kind.is_none_or(|kind| kind == this);
     let queries = library.public().filter(move |_| wanted(Kind::Queries)).map(|query| Entry::Query(query));
-    let tables = table::tables().filter(move |_| wanted(Kind::Tables)).map(Entry::Table);
+    let tables = registry::tables().filter(move |_| wanted(Kind::Tables)).map(|(_, table)| Entry::Table(table));
     queries
         .chain(tables)
         .chain(FUNCTIONS.iter().filter(move |_| wanted(Kind::Functions)).map(|function| Entry::Function(function)))
@@ -32,7 +34,9 @@ fn entries(library: &Library, kind: Option<Kind>) -> impl Iterator<Item = Entry<
 
 /// `kind`, `name` and `summary` of each public query, table and function.
 pub fn list(library: &Library, kind: Option<Kind>) -> Result<RowSet> {
-    let row = |entry: Entry| [entry.kind().to_owned(), entry.name(), summary(entry.about()).to_owned()].map(Some);
+    let row = |entry: Entry| {
+        [entry.kind().to_owned(), entry.name(), summary(library.help(entry.about())).to_owned()].map(Some)
+    };
     RowSet::of_text(["kind", "name", "summary"], entries(library, kind).map(row))
 }
 
@@ -67,9 +71,10 @@ pub fn reference_page(library: &Library, kind: Kind) -> Result<String> {
     Ok(String::from_utf8(page)?)
 }
 
+/// The first sentence.
 pub fn summary(about: &str) -> &str {
-    let end = about.find(". ").into_iter().chain(about.find(".\n")).min();
-    end.map_or(about, |end| &about[..=end])
+    let ends = [". ", ".\n", "。"].into_iter().filter_map(|end| Some(about.find(end)? + end.trim_end().len()));
+    ends.min().map_or(about, |end| &about[..end])
 }
 
 impl Entry<'_> {
@@ -114,16 +119,18 @@ impl Entry<'_> {
             )?;
             anyhow::Ok(Section::new(name, heading, Layout::Table, rows))
         };
-        let paragraphs =
-            self.about().split("\n\n").map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
+        let heading = |key| template(library.language(), key).unwrap_or_default();
+        let paragraphs = library
+            .help(self.about())
+            .split("\n\n")
+            .map(|paragraph| paragraph.split_whitespace().collect::<Vec<_>>().join(" "));
         let mut sections = vec![text("about", &self.name(), Layout::Text, paragraphs.collect())?];
         match self {
             Entry::Table(table) => {
-                let columns = table
-                    .columns
-                    .iter()
-                    .map(|column| [column.name.to_owned(), column.kind.to_string(), column.about.to_owned()]);
-                sections.push(typed("columns", "Columns", columns.collect())?);
+                let columns = table.columns.iter().map(|column| {
+                    [column.name.to_owned(), column.kind.to_string(), library.help(column.about).to_owned()]
+                });
+                sections.push(typed("columns", heading("describe.columns"), columns.collect())?);
             }
             Entry::Function(function) => {
                 let args = function
@@ -136,8 +143,13 @@ impl Entry<'_> {
                     Layout::Code,
                     vec![format!("{} -> {}", function.syntax(), function.returns)],
                 )?);
-                sections.push(typed("arguments", "Arguments", args.collect())?);
-                sections.push(text("example", "Example", Layout::Code, vec![function.example.to_owned()])?);
+                sections.push(typed("arguments", heading("describe.arguments"), args.collect())?);
+                sections.push(text(
+                    "example",
+                    heading("describe.example"),
+                    Layout::Code,
+                    vec![function.example.to_owned()],
+                )?);
             }
             Entry::Query(query) => {
                 let params = library.params(query)?.iter().map(|param| {
@@ -145,22 +157,23 @@ impl Entry<'_> {
                         .default
                         .as_ref()
                         .map_or("required".to_owned(), |value| value.text().unwrap_or("NULL".to_owned()));
-                    [param.name.clone(), param.kind.to_string(), default, param.about.clone()].map(Some)
+                    [param.name.clone(), param.kind.to_string(), default, library.help(&param.about).to_owned()]
+                        .map(Some)
                 });
                 let params = RowSet::of_text(["parameter", "type", "default", "description"], params)?;
-                sections.push(Section::new("parameters", "Parameters", Layout::Table, params));
+                sections.push(Section::new("parameters", heading("describe.parameters"), Layout::Table, params));
                 let parts = query.header.sections.iter().map(|section| {
                     let part = library.get(&query.section_query(&section.name))?;
-                    Ok([section.name.clone(), part.name.clone(), summary(&part.header.about).to_owned()].map(Some))
+                    Ok([section.name.clone(), part.name.clone(), summary(library.help(&part.header.about)).to_owned()]
+                        .map(Some))
                 });
                 let parts = RowSet::of_text(["section", "query", "description"], parts.collect::<Result<Vec<_>>>()?)?;
-                sections.push(Section::new("sections", "Sections", Layout::Table, parts));
-                let columns = query
-                    .header
-                    .columns
-                    .iter()
-                    .map(|column| [column.name.clone(), column.kind.clone(), column.about.clone()]);
-                sections.push(typed("columns", "Columns", columns.collect())?);
+                sections.push(Section::new("sections", heading("describe.sections"), Layout::Table, parts));
+                let columns =
+                    query.header.columns.iter().map(|column| {
+                        [column.name.clone(), column.kind.clone(), library.help(&column.about).to_owned()]
+                    });
+                sections.push(typed("columns", heading("describe.columns"), columns.collect())?);
                 if with_sql {
                     sections.push(text("sql", &query.origin, Layout::Code, vec![query.text.clone()])?);
                 }

@@ -3,46 +3,28 @@
 //! Open a [`Session`] on a folder or a bucket, then [`Session::run`] a named query or give [`Session::sql`] your own.
 //! Results are Arrow record batches. The items on this page are the stable interface.
 
-mod answer;
+#[cfg(feature = "cli")]
+mod app;
 pub mod catalog;
-#[doc(hidden)]
-pub mod cli;
-mod distributed;
-mod dump;
-mod engine;
-mod expert;
-mod format;
+pub mod export;
 pub mod html;
-pub mod library;
-mod mcp;
-mod options;
 pub mod output;
-mod pack;
-mod problem;
-mod process;
-mod profile;
-mod rows;
-mod scan;
-mod selection;
-mod shell;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod simulate;
-mod size;
-mod source;
-mod store;
-mod suggest;
-mod sync;
-mod table;
-
-pub use datafusion::arrow;
-
-pub use answer::{Answer, RowSet, Section};
-pub use distributed::{LinkOptions, WorkerStats};
-pub use engine::Session;
-pub use expert::ExpertOptions;
-pub use library::Params;
-pub use options::{Language, Options};
-pub use problem::{Diagnostics, Problem};
-pub use selection::IdSet;
-pub use store::{Addressing, StoreOptions, Traffic};
-pub use table::Domain;
+pub use app::cli;
+pub use arrow;
+pub use ascq_base::selection::IdSet;
+pub use ascq_base::{Diagnostics, Error, ErrorKind, Language, Problem};
+pub use ascq_engine::answer::{Answer, RowSet, Section};
+pub use ascq_engine::distributed::WorkerStats;
+pub use ascq_engine::library::Params;
+pub use ascq_engine::options::{LinkOptions, Options};
+pub use ascq_engine::{Session, library};
+pub use ascq_read::expert::ExpertOptions;
+pub use ascq_read::registry::Domain;
+pub use ascq_read::store::{Addressing, StoreOptions, Traffic};
+#[doc(hidden)]
+pub use ascq_sim as simulate;
+/// Waits for a call of a [`Session`], in a program that has no async runtime.
+pub use futures::executor::block_on;

@@ -1,10 +1,13 @@
 -- The nodes where a difference began. `lead` is the first of those that are the same op in the same step.
+--
+-- @columns step BIGINT, rank BIGINT, node TEXT, turn BIGINT, cause TEXT, input_error DOUBLE, output_error DOUBLE, source TEXT,
+--   stack TEXT[], baseline_node TEXT, module TEXT, lead BIGINT
 WITH candidates AS (
   SELECT
     t.*,
     -- Without communication on record (level L0, or DDP's own), anything may have come from another rank.
     t.cause IN ('computed', 'random') AND (t.kind = 'api' OR talks.rank IS NOT NULL)
-      AND (t.input_error = 0 OR (t.output_error > 100 * t.input_error AND t.step = min(t.step) OVER ())) AS is_certain,
+      AND (t.input_error = 0 OR (t.output_error > $certain_growth * t.input_error AND t.step = min(t.step) OVER ())) AS is_certain,
     rank() OVER (ORDER BY t.step, t.cause = 'input' AND talks.rank IS NULL, t.clock) = 1 AS is_first
   FROM (SELECT * FROM _drift_trace WHERE turn = origin) t
   LEFT JOIN _drift_undumped news ON news.first_entry = t.turn AND news.is_news

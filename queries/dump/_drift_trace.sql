@@ -1,4 +1,7 @@
 -- Every node that a difference from the baseline reached, with the origin that it came from. `leaves` is as in `_nan_trace`.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, input_error DOUBLE, output_error DOUBLE, link BIGINT,
+--   clock BIGINT, turn BIGINT, origin BIGINT, leaves BOOLEAN, cause TEXT
 WITH
 nodes AS (
   SELECT
@@ -76,7 +79,7 @@ SELECT
   CASE
     WHEN trace['arrived'] THEN CASE WHEN lacks_sender THEN 'peer not dumped' ELSE 'communication' END
     WHEN input_error > tolerance OR lacks_inputs THEN CASE WHEN follows_unseen_data THEN 'peer not dumped' ELSE 'input' END
-    WHEN output_error < 10 * input_error THEN 'rounding'
+    WHEN output_error < $rounding_growth * input_error THEN 'rounding'
     WHEN regexp_like(node, '^[A-Za-z]+\.([a-z_]*dropout|rand|normal|uniform|bernoulli|multinomial)') AND kind = 'api' THEN 'random'
     ELSE 'computed'
   END AS cause

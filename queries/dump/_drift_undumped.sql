@@ -1,6 +1,8 @@
 -- Each step in which a difference came from ranks that were not dumped, and whether that is news.
 --
 -- It is not if a dumped rank may have sent it to them first (`sent_origin`), or if they had it in the step before.
+--
+-- @columns step BIGINT, first_entry BIGINT, is_outside BOOLEAN, sent_origin BIGINT, is_news BOOLEAN
 WITH
 starts AS (SELECT turn, cause, bool_or(cause = 'peer not dumped') OVER () AS is_needed FROM _drift_trace WHERE turn = origin),
 reached AS (

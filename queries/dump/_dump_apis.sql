@@ -7,6 +7,8 @@
 --   moves       It hands on values unchanged, so it may handle a buffer that nothing has filled yet.
 --   unmasks     It turns the -inf of a mask into finite values.
 --   inspects    It asks about values, so a finite answer does not show them to be gone.
+--
+-- @columns name TEXT, habit TEXT
 SELECT unnest(names) AS name, habit
 FROM (VALUES
   ('allocates', ['empty', 'empty_like', 'empty_strided', 'empty_permuted', 'empty_with_format', 'new_empty', 'new_empty_strided', 'resize_', 'resize_as_']),

@@ -1,4 +1,8 @@
 -- Each node with the verdict of its comparison.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, parent TEXT, source TEXT, stack TEXT[], mode TEXT, why_unpaired TEXT,
+--   baseline_step BIGINT, baseline_rank BIGINT, baseline_node TEXT, input_error DOUBLE, output_error DOUBLE, status TEXT,
+--   precision_index DOUBLE
 WITH
 per_node AS (
   SELECT
@@ -10,9 +14,9 @@ judged AS (
   SELECT
     c.*, m.mode, m.tolerance, d.input_error, d.output_error, d.relative_error, d.any_bit_differs,
     CASE
-      WHEN c.baseline_node IS NULL THEN 'the baseline has no such node'
-      WHEN c.moved THEN 'the baseline ran it in another module'
-      WHEN c.pairing = 'exact' AND d.layout_differs OR c.pairing = 'fuzzy' AND d.shape_differs THEN 'its values have other types or shapes in the baseline'
+      WHEN c.baseline_node IS NULL THEN say('drift.no_such_node')
+      WHEN c.moved THEN say('drift.moved')
+      WHEN c.pairing = 'exact' AND d.layout_differs OR c.pairing = 'fuzzy' AND d.shape_differs THEN say('drift.other_layout')
     END AS why_unpaired
   FROM _dump_mode m
   CROSS JOIN _dump_counterparts c

@@ -1,6 +1,9 @@
 -- Each node with its counterpart in the baseline, if it has one.
 --
 -- @param fuzzy_match BOOLEAN = false  Pair a module's APIs by name and order in it, whatever their call numbers are.
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, prefix TEXT, name TEXT, direction TEXT, call_index BIGINT,
+--   parent TEXT, parent_path TEXT, source TEXT, stack TEXT[], pairing TEXT, baseline_step BIGINT, baseline_rank BIGINT,
+--   baseline_position BIGINT, baseline_node TEXT, moved BOOLEAN
 WITH
 method AS (
   SELECT CASE WHEN $fuzzy_match THEN 'fuzzy' WHEN count(*) > 0 THEN 'mapped' ELSE 'exact' END AS pairing FROM _dump_layer_rules

@@ -1,4 +1,8 @@
 -- How each paired node, and each message of a batch, differs from its counterpart.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, input_error DOUBLE, output_error DOUBLE, relative_error DOUBLE,
+--   has_vague_input BOOLEAN, lacks_inputs BOOLEAN, has_checksums BOOLEAN, any_bit_differs BOOLEAN, layout_differs BOOLEAN,
+--   shape_differs BOOLEAN, input_shape_differs BOOLEAN, rounding DOUBLE
 WITH counted AS (
   SELECT
     v.*,
@@ -26,6 +30,7 @@ SELECT
   bool_or(is_reliable AND in_both AND NOT same_shape) AS shape_differs,
   bool_or(is_reliable AND in_both AND NOT same_shape AND is_input) AS input_shape_differs,
   -- What rounding alone can do to a statistic.
-  max(CASE WHEN dtypes LIKE '%bfloat16%' OR dtypes LIKE '%float8%' THEN 1e-2 WHEN dtypes LIKE '%float16%' THEN 2e-3 ELSE 2e-5 END) AS rounding
+  max(CASE WHEN dtypes LIKE '%bfloat16%' OR dtypes LIKE '%float8%' THEN $rounding_bfloat16
+    WHEN dtypes LIKE '%float16%' THEN $rounding_float16 ELSE $rounding_float32 END) AS rounding
 FROM counted
 GROUP BY step, rank, position, coalesce(entry, 0)

@@ -1,6 +1,9 @@
 -- Every communication call, as the tracing of a fault needs it.
 --
 -- `lacks_sender`: some of what it receives may come from a call that is not on record. `lacks_receiver` is the same for what it sends.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, not_before BIGINT, link BIGINT, sends BOOLEAN,
+--   receives BOOLEAN, is_recorded BOOLEAN, sender BIGINT, lacks_sender BOOLEAN, lacks_receiver BOOLEAN
 WITH counted AS (
   SELECT link, bool_or(rank = peer) AS has_root, count(*) >= max(CASE role WHEN 'collective' THEN group_size ELSE 2 END) AS has_all
   FROM _dump_linked GROUP BY link

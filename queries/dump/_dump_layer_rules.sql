@@ -1,6 +1,7 @@
 -- The renamings that a layer mapping asks for on each rank, by the path of the parent module.
 --
 -- @param layer_mapping DATA = NULL  A YAML file that gives the baseline's names for this run's modules: `Class: {attribute: name}`.
+-- @columns rank BIGINT, path TEXT, attribute TEXT, baseline_attribute TEXT
 WITH
 modules AS (SELECT DISTINCT rank, name AS path, class FROM _dump_scopes WHERE kind = 'module'),
 listed AS (

@@ -1,4 +1,8 @@
 -- Every communication call with its `link`, which it shares with its partners.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, not_before BIGINT, operation TEXT, communications_type TEXT,
+--   peer BIGINT, tag BIGINT, group_rank BIGINT, sent TEXT, received TEXT, group_size BIGINT, members BIGINT, channel TEXT, role TEXT,
+--   link BIGINT
 WITH
 -- The true place of an early key in its queue is unknown. Where its payload was sent as often as it was received,
 -- the calls with that payload get a queue of their own.

@@ -2,6 +2,8 @@
 --
 -- @param jump       DOUBLE  = 100    An output Norm over this multiple of the input Norm is a jump.
 -- @param calls_only BOOLEAN = false  Judge only communication calls, which spares a pass over the files.
+-- @columns rank BIGINT, step BIGINT, position BIGINT, node TEXT, reason TEXT, nonfinite_inputs TEXT[], nonfinite_outputs TEXT[],
+--   input_norm DOUBLE, output_norm DOUBLE, overflow_level TEXT
 WITH nodes AS (
   SELECT rank, step, position, node, nonfinite_inputs, nonfinite_outputs, input_norm, output_norm
   FROM dump_nodes WHERE NOT $calls_only

@@ -1,4 +1,7 @@
 -- Each call with each of its partners, in both directions. In a rooted collective the root is one of the two.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, communications_type TEXT, peer_rank BIGINT,
+--   peer_position BIGINT, peer_node TEXT, payload_agrees BOOLEAN
 WITH calls AS (
   SELECT
     link, step, rank, position, entry, node, operation, communications_type, tag, peer, sent, received,

@@ -1,6 +1,10 @@
 -- Every communication call with the queue that it waits in. Only calls of one step and channel can be partners.
 --
 -- @inline
+-- @columns rank BIGINT, step BIGINT, position BIGINT, node TEXT, entry BIGINT, sequence BIGINT, not_before BIGINT, operation TEXT,
+--   communications_type TEXT, peer BIGINT, tag BIGINT, group_id TEXT, group_size BIGINT, group_rank BIGINT, world_size BIGINT, sent TEXT,
+--   received TEXT, nonfinite_inputs TEXT[], nonfinite_outputs TEXT[], input_norm DOUBLE, output_norm DOUBLE, members BIGINT, channel TEXT,
+--   role TEXT, sender BIGINT, receiver BIGINT, label TEXT
 SELECT
   c.*,
   coalesce(c.group_size, CASE WHEN c.group_id IS NULL THEN w.ranks END) AS members,

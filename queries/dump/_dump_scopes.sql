@@ -1,4 +1,7 @@
 -- Each node with what pairs it when the two runs number or name their calls differently.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, prefix TEXT, name TEXT, class TEXT, direction TEXT,
+--   call_index BIGINT, parent TEXT, parent_path TEXT, source TEXT, stack TEXT[], scope TEXT, fuzzy_key TEXT, turn TEXT
 WITH scoped AS (
   SELECT
     step, rank, position, node, kind, prefix, name, class, direction, call_index, parent, parent_path, source, stack,

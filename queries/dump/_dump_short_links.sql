@@ -1,4 +1,7 @@
 -- The calls that lack some or all of their partners.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, operation TEXT, role TEXT, channel TEXT, peer BIGINT,
+--   members BIGINT, link BIGINT, present BIGINT, has_root BOOLEAN, is_alone BOOLEAN
 WITH counted AS (
   SELECT
     step, rank, position, entry, node, operation, role, channel, peer, members, link,

@@ -1,6 +1,8 @@
 -- Which step and rank of the baseline each one here is compared with. Either side is NULL where the other has no match.
 --
 -- Two runs of a single step are compared whatever its number is, and so are two runs of a single rank.
+--
+-- @columns step BIGINT, rank BIGINT, baseline_step BIGINT, baseline_rank BIGINT, has_tensors BOOLEAN, has_modules BOOLEAN
 WITH
 sizes AS (
   SELECT here.steps = 1 AND there.steps = 1 AS one_step, here.ranks = 1 AND there.ranks = 1 AS one_rank

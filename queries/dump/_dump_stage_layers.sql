@@ -1,4 +1,6 @@
 -- The layers of each `ParallelTransformer`, and the number of its first one on that rank.
+--
+-- @columns rank BIGINT, path TEXT, layer BIGINT, first BIGINT
 WITH modules AS (SELECT DISTINCT rank, name AS path, class FROM _dump_scopes WHERE kind = 'module')
 SELECT stage.rank, stage.path, child.layer, min(child.layer) OVER (PARTITION BY stage.rank, stage.path) AS first
 FROM modules stage

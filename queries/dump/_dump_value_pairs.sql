@@ -1,6 +1,11 @@
 -- Each value of a node beside the same value of its counterpart, and how far apart they are.
 --
 -- @inline
+-- @columns step BIGINT, rank BIGINT, position BIGINT, side TEXT, slot TEXT, ordinal BIGINT, entry BIGINT, is_tensor BOOLEAN,
+--   recorded_inputs TEXT, content TEXT, in_both BOOLEAN, same_type BOOLEAN, same_shape BOOLEAN, same_finiteness BOOLEAN,
+--   same_value BOOLEAN, same_checksum BOOLEAN, dtypes TEXT, is_boolean BOOLEAN, max DOUBLE, min DOUBLE, baseline_max DOUBLE,
+--   baseline_min DOUBLE, baseline_mean DOUBLE, baseline_norm DOUBLE, max_diff DOUBLE, min_diff DOUBLE, mean_diff DOUBLE, norm_diff DOUBLE,
+--   larger_norm DOUBLE, scale DOUBLE, varies BOOLEAN, error DOUBLE, relative_error DOUBLE, is_vague BOOLEAN
 WITH
 here AS (
   SELECT t.*, c.baseline_position, CASE t.side WHEN 'gradient' THEN t.slot ELSE CAST(t.ordinal AS TEXT) END AS key

@@ -1,4 +1,6 @@
 -- The collectives of the default group in which no further rank can have had a part, although no file records that group's size.
+--
+-- @columns link BIGINT
 WITH
 calls AS (
   SELECT
@@ -17,11 +19,11 @@ links AS (
       AND max(cardinality(string_to_array(CASE WHEN operation LIKE '%scatter' THEN sent ELSE received END, ';'))) = members AS lists_all,
     -- The sum leaves no room for a further term like the others.
     CASE WHEN operation IN ('all_reduce', 'reduce') AND min(abs(sent_mean)) > 0 AND NOT isnan(0 * (sum(sent_mean) - max(received_mean)))
-      THEN abs(sum(sent_mean) - max(received_mean)) < 0.01 * min(abs(sent_mean)) END AS adds_up,
+      THEN abs(sum(sent_mean) - max(received_mean)) < $sum_tolerance * min(abs(sent_mean)) END AS adds_up,
     operation LIKE '%reduce%' AND greatest(sum(sent_max), -sum(sent_min)) > max(largest_number) AND NOT isnan(0 * sum(sent_mean))
       AND bool_or(abs(received_mean) = 'inf'::DOUBLE) AS overflows_by_itself
   FROM calls GROUP BY link, operation, members HAVING count(*) = members
 ),
 -- One sum among many may add up by chance.
-judged AS (SELECT *, bool_or(lists_all) OVER () OR avg(CAST(adds_up AS INT)) OVER () >= 0.5 AS size_is_shown FROM links)
+judged AS (SELECT *, bool_or(lists_all) OVER () OR avg(CAST(adds_up AS INT)) OVER () >= $share_adding_up AS size_is_shown FROM links)
 SELECT link FROM judged WHERE size_is_shown OR overflows_by_itself

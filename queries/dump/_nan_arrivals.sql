@@ -1,6 +1,9 @@
 -- Where each origin's value first showed on each rank in each step, and where it came from.
 --
 -- `is_indirect` marks what went through a rank that was not dumped, and `is_from_undumped` what came straight from one.
+--
+-- @columns lead BIGINT, turn BIGINT, origin BIGINT, step BIGINT, rank BIGINT, node TEXT, from_node TEXT, is_indirect BOOLEAN,
+--   is_from_undumped BOOLEAN, hop BIGINT, from_rank BIGINT, via TEXT
 WITH
 -- What came from ranks that were not dumped counts for the origin that best explains it.
 heirs AS (

@@ -1,4 +1,7 @@
 -- What each node that touched a non-finite value did with it, in the words of `trace_spread`.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, kind TEXT, communicates BOOLEAN, takes BIGINT, gives BIGINT,
+--   severity BIGINT, effect TEXT
 WITH
 -- A backward node also uses the values that its forward saved, and these are not among its inputs.
 graded AS (

@@ -1,4 +1,6 @@
 -- The first call of each rank and step to have a non-finite value from ranks that were not dumped, with the receiving call that it came by.
+--
+-- @columns turn BIGINT, step BIGINT, rank BIGINT, position BIGINT, link BIGINT, sender BIGINT
 SELECT t.turn, t.step, t.rank, first_value(c.position ORDER BY c.position DESC, c.entry) AS position,
   first_value(c.link ORDER BY c.position DESC, c.entry) AS link, first_value(c.sender ORDER BY c.position DESC, c.entry) AS sender
 FROM (

@@ -1,6 +1,9 @@
 -- Each node that touched a non-finite value: how bad what it took and gave was.
 --
 -- Grade 2 is NaN or +inf in a tensor. Grade 1 is what programs use on purpose: -inf in a tensor, or a non-finite number as an argument.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, node TEXT, kind TEXT, name TEXT, direction TEXT, habit TEXT,
+--   recorded_inputs TEXT, takes BIGINT, gives BIGINT, given BIGINT, constant BIGINT
 SELECT
   t.step, t.rank, t.position, t.entry, t.node, t.kind, t.name, t.direction, api.habit, t.recorded_inputs,
   coalesce(max(t.grade) FILTER (WHERE t.is_input), 0) AS takes,

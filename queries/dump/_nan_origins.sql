@@ -1,6 +1,8 @@
 -- The nodes where a non-finite value began. `lead` is the first of those that are the same op in the same step.
 --
 -- @param complete_stack BOOLEAN = false  Give the whole Python stack in `stack`.
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, turn BIGINT, cause TEXT, severity BIGINT, source TEXT,
+--   stack TEXT[], module TEXT, lead BIGINT
 WITH candidates AS (
   SELECT
     t.*,

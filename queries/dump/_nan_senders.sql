@@ -1,4 +1,6 @@
 -- The ranks that may have sent each of `_nan_entries`; none if only the default group's unknown size leaves room for one.
+--
+-- @columns turn BIGINT, step BIGINT, rank BIGINT, senders BIGINT[], may_be_others BOOLEAN
 WITH present AS (
   SELECT link, array_agg(rank) AS ranks, max(members) AS members FROM _dump_linked WHERE link IN (SELECT link FROM _nan_entries) GROUP BY link
 )

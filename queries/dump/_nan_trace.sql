@@ -2,6 +2,9 @@
 --
 -- `leaves` marks a call that sends it to a rank whose side is not on record. Data that such a rank sent, and that the receiver
 -- did not record either, may be what a later call takes.
+--
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, severity BIGINT, link BIGINT, clock BIGINT, turn BIGINT,
+--   origin BIGINT, source BIGINT, hop BIGINT, arrived BOOLEAN, leaves BOOLEAN, cause TEXT
 WITH
 -- A -inf is followed only in a step where one is a fault; elsewhere it is a mask.
 steps AS (

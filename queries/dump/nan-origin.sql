@@ -25,7 +25,7 @@ hops AS (
 ),
 ways AS (
   SELECT lead, string_agg(concat(coalesce(CAST(from_rank AS TEXT), '?'), ' -> ', rank, ' (', node, ')'), ', ' ORDER BY nth) AS spread
-  FROM hops WHERE nth <= 8 GROUP BY lead
+  FROM hops WHERE nth <= $hops_shown GROUP BY lead
 ),
 reach AS (SELECT lead, array_sort(array_agg(DISTINCT rank)) AS ranks_reached FROM _nan_arrivals GROUP BY lead),
 origins AS (SELECT *, count(*) OVER (PARTITION BY lead) AS occurrences FROM _nan_origins)

@@ -4,6 +4,8 @@
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
 -- @inline
+-- @columns layer BIGINT, source_gpu BIGINT, logical_expert BIGINT, physical_expert BIGINT, gpu BIGINT, tier TEXT, weight DOUBLE,
+--   tokens DOUBLE
 WITH routes AS (SELECT layer, unnest(plan) AS r FROM _expert_plans(policy => $policy, slack => $slack, static => $static))
 SELECT
   layer, r['source_gpu'] AS source_gpu, r['logical_expert'] AS logical_expert, r['physical_expert'] AS physical_expert,

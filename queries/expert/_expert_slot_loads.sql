@@ -5,6 +5,8 @@
 -- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = NULL  How tokens are split over an expert's replicas.
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
+-- @columns place BIGINT, policy TEXT, layer BIGINT, gpu BIGINT, logical_expert BIGINT, same_gpu DECIMAL,
+--   same_node DECIMAL, cross_node DECIMAL, tokens DECIMAL
 WITH policies AS (
   SELECT * FROM (VALUES (1, 'uniform'), (2, 'nearest'), (3, 'tier-even'), (4, 'balanced-local'), (5, 'least-loaded')) AS t(place, policy)
   WHERE policy = coalesce($policy, policy)

@@ -1,4 +1,7 @@
 -- Each slot with all that the planner needs. `tokens` are those of its expert, and 1 for every expert if there is no load.
+--
+-- @columns layer BIGINT, physical_expert BIGINT, gpu BIGINT, node BIGINT, logical_expert BIGINT, gpus BIGINT, gpus_per_node BIGINT,
+--   tokens DOUBLE
 SELECT
   p.layer, p.physical_expert, p.gpu, p.node, p.logical_expert, c.gpus, c.gpus_per_node,
   CASE WHEN c.even_load THEN 1.0 ELSE coalesce(l.tokens, 0.0) END AS tokens

@@ -12,7 +12,7 @@
 WITH setup AS (
   SELECT experts, gpus
   FROM expert_setup CROSS JOIN (SELECT count(*) AS slots FROM expert_placement)
-  WHERE fail_with(CASE WHEN slots = 0 THEN 'there is no expert placement; name one with --placement FILE' END)
+  WHERE fail_with(CASE WHEN slots = 0 THEN say('placement.none_to_check') END)
 ),
 layers AS (SELECT layer FROM expert_placement WHERE physical_expert = 0),
 needed AS (SELECT layer, unnest(range(experts)) AS logical_expert FROM setup CROSS JOIN layers),
@@ -30,25 +30,25 @@ usual_sizes AS (
 faults AS (
   SELECT
     'error' AS severity, 'no_replica' AS kind, n.layer, CAST(NULL AS BIGINT) AS gpu, n.logical_expert,
-    concat('no slot holds expert ', n.logical_expert) AS detail
+    say('placement.no_replica', n.logical_expert) AS detail
   FROM needed AS n LEFT ANTI JOIN expert_placement AS p ON p.layer = n.layer AND p.logical_expert = n.logical_expert
   UNION ALL
   SELECT
     'error' AS severity, 'id_out_of_range' AS kind, layer, gpu, logical_expert,
-    concat('slot ', physical_expert, ' holds ', logical_expert, ', but experts run from 0 to ', experts - 1) AS detail
+    say('placement.id_out_of_range', physical_expert, logical_expert, last => experts - 1) AS detail
   FROM setup CROSS JOIN expert_placement
   WHERE logical_expert NOT BETWEEN 0 AND experts - 1
   UNION ALL
   SELECT
     'warning' AS severity, 'duplicate_on_gpu' AS kind, layer, gpu, logical_expert,
-    concat('GPU ', gpu, ' holds expert ', logical_expert, ' in ', count(*), ' slots, which spreads no load') AS detail
+    say('placement.duplicate_on_gpu', gpu, logical_expert, slots => count(*)) AS detail
   FROM setup CROSS JOIN expert_placement
   WHERE gpu IS NOT NULL AND logical_expert BETWEEN 0 AND experts - 1
   GROUP BY layer, gpu, logical_expert HAVING count(*) > 1
   UNION ALL
   SELECT
     'warning' AS severity, 'uneven_slots' AS kind, layer, gpu, CAST(NULL AS BIGINT) AS logical_expert,
-    concat('GPU ', gpu, ' has ', slots, ' slots where the usual number in this layer is ', usual) AS detail
+    say('placement.uneven_slots', gpu, slots, usual) AS detail
   FROM usual_sizes
   WHERE slots <> usual
 )

@@ -7,16 +7,19 @@ mod outline;
 mod sources;
 mod view;
 
-use anyhow::Result;
-use minijinja::Environment;
-use minijinja::value::Serde;
-
-use crate::output::{Glossary, printable};
-use crate::{Language, Params, Session, suggest};
 use answers::{Answers, Calls};
+use anyhow::Result;
+use ascq_base::message::{fill, template};
+use ascq_base::{say, suggest};
 use data::Data;
+use minijinja::Environment;
+use minijinja::value::{Kwargs, Serde, Value};
 use outline::Part;
 use view::{Messages, Page};
+
+use crate::library::{ColumnDoc, Query};
+use crate::output::{Glossary, printable};
+use crate::{Language, Params, Session};
 
 const TEMPLATES: [(&str, &str); 4] = [
     ("page.html", include_str!("assets/page.html")),
@@ -46,11 +49,11 @@ pub async fn page(session: &Session, params: &Params) -> Result<String> {
         return Err(failures.remove(0).1);
     }
     for (domain, error) in failures {
-        let message = format!("the {} data is left out: {error:#}", domain.name());
+        let message = session.options().lang.write(&say!("page.part_left_out", kind = domain.name(), error));
         page.failures.push(printable(&message));
         session.diagnostics().note(message);
     }
-    render(with_context(page, session)?)
+    render(with_context(page, session)?, session.options().lang)
 }
 
 fn check_names<'a>(session: &Session, params: &Params, calls: impl Iterator<Item = &'a Calls>) -> Result<()> {
@@ -68,7 +71,7 @@ fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) 
     let (answer, report) = (answers.get(part.verdict)?, session.library().get(part.verdict)?);
     let docs = |section: &crate::Section| {
         let query = session.library().find(&report.section_query(&section.name));
-        query.map(|query| query.header.columns.clone()).unwrap_or_default()
+        query.map(|query| column_help(session, query)).unwrap_or_default()
     };
     page.verdicts.push(view::Verdict {
         has_finding: answer.has_finding,
@@ -82,7 +85,7 @@ fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) 
         let row = (0..words.len).find(|&row| words.text("figure", row) == figure.id);
         let word = |name| row.map_or("", |row| words.text(name, row));
         let mut shown = drawn(figure, session, answers, &glossary).unwrap_or_else(|error| {
-            session.diagnostics().note(format!("the figure '{}' is left out: {error:#}", figure.id));
+            session.diagnostics().note(say!("page.figure_left_out", figure = figure.id, error));
             view::Figure { why_empty: Some(printable(&format!("{error:#}"))), ..Default::default() }
         });
         if shown.svg.is_none() && shown.table.is_none() {
@@ -103,6 +106,12 @@ fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) 
     Ok(())
 }
 
+fn column_help(session: &Session, query: &Query) -> Vec<ColumnDoc> {
+    let help =
+        |column: &ColumnDoc| ColumnDoc { about: session.library().help(&column.about).to_owned(), ..column.clone() };
+    query.header.columns.iter().filter(|column| !column.about.is_empty()).map(help).collect()
+}
+
 /// The figure's chart and table, where they have rows.
 fn drawn(figure: &outline::Figure, session: &Session, answers: &Answers, glossary: &Glossary) -> Result<view::Figure> {
     let mut shown = view::Figure::default();
@@ -114,7 +123,7 @@ fn drawn(figure: &outline::Figure, session: &Session, answers: &Answers, glossar
         if !table.columns.is_empty() {
             rows = rows.select(&table.columns.iter().map(ToString::to_string).collect::<Vec<_>>())?;
         }
-        let docs = &session.library().get(table.query)?.header.columns;
+        let docs = &column_help(session, session.library().get(table.query)?);
         if !rows.is_empty() {
             shown.table = Some(view::Table::new(&rows, glossary, docs, &[], table.max_rows)?);
         }
@@ -129,7 +138,6 @@ fn with_context(page: Page, session: &Session) -> Result<Page> {
     let sources = page.verdicts.iter().flat_map(|verdict| &verdict.sources);
     let sources = sources.chain(page.figures.iter().flat_map(|figure| &figure.sources));
     Ok(Page {
-        is_chinese: options.lang == Language::Zh,
         version: env!("CARGO_PKG_VERSION"),
         location: printable(session.location()),
         baseline: options.baseline.as_deref().map(printable),
@@ -141,8 +149,13 @@ fn with_context(page: Page, session: &Session) -> Result<Page> {
     })
 }
 
-fn render(page: Page) -> Result<String> {
+fn render(page: Page, language: Language) -> Result<String> {
     let mut templates = Environment::new();
+    templates.add_function("say", move |key: &str, slots: Kwargs| {
+        fill(template(language, key).unwrap_or(key), |slot| {
+            slots.get::<Value>(slot).ok().map(|value| value.to_string())
+        })
+    });
     for (name, text) in TEMPLATES {
         templates.add_template(name, text)?;
     }

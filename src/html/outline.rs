@@ -1,7 +1,7 @@
 //! Which query stands behind each part of the page, and how it is drawn. The words are in the queries too.
 
 use super::chart::{Chart, Series};
-use crate::table::Domain;
+use crate::Domain;
 
 /// What the page shows of one kind of input.
 pub struct Part {

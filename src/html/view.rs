@@ -12,7 +12,6 @@ const MAX_VERDICT_ROWS: usize = 200;
 
 #[derive(Default, Serialize)]
 pub struct Page {
-    pub is_chinese: bool,
     pub version: &'static str,
     pub location: String,
     pub baseline: Option<String>,

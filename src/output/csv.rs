@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::Schema;
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use ascq_engine::answer::cell::{cells, distinct_names};
 use serde_json::Value;
 
-use super::cell::{cells, distinct_names};
 use super::screen::{Screen, printable};
 
 pub fn write(

@@ -1,11 +1,13 @@
 //! A table as people read it, before it is drawn for a terminal, Markdown or a page.
 
 use anyhow::Result;
+use ascq_base::say;
+use ascq_base::selection::folded;
+use ascq_engine::answer::cell::{cells, readable};
 use serde_json::Value;
 
 use super::Glossary;
-use super::cell::{cells, readable};
-use crate::answer::RowSet;
+use crate::RowSet;
 
 /// In a plain query's result, a list of up to this many numbers is left as it is.
 const SHORT_LIST: usize = 8;
@@ -80,23 +82,17 @@ impl Column {
 }
 
 /// The numbers of a list that could be a set of ranks or steps.
-fn ascending(value: &Value) -> Option<Vec<u64>> {
-    let numbers: Vec<u64> = value.as_array()?.iter().map(Value::as_u64).collect::<Option<_>>()?;
-    numbers.is_sorted_by(|a, b| a < b).then_some(numbers)
+fn ascending(value: &Value) -> Option<Vec<i64>> {
+    let numbers: Vec<i64> = value.as_array()?.iter().map(Value::as_i64).collect::<Option<_>>()?;
+    (numbers.is_sorted_by(|a, b| a < b) && numbers.iter().all(|&number| number >= 0)).then_some(numbers)
 }
 
 /// As `--ranks` takes them.
-fn ranges(numbers: &[u64], max_ranges: usize, glossary: &Glossary) -> String {
-    let mut items = Vec::new();
-    for run in numbers.chunk_by(|a, b| a + 1 == *b) {
-        match run {
-            [first, _, .., last] => items.push(format!("{first}-{last}")),
-            _ => items.extend(run.iter().map(u64::to_string)),
-        }
-    }
+fn ranges(numbers: &[i64], max_ranges: usize, glossary: &Glossary) -> String {
+    let items = folded(numbers);
     if items.len() <= max_ranges {
         return items.join(",");
     }
     let (first, count) = (items[..max_ranges].join(","), numbers.len());
-    glossary.either(format!("{first},... ({count} in all)"), format!("{first},...（共 {count} 个）"))
+    glossary.language.write(&say!("list.in_all", first, count))
 }

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use datafusion::arrow::array::RecordBatch;
+use arrow::array::RecordBatch;
+use ascq_engine::answer::cell::json_rows;
 use serde_json::Value;
 
-use super::cell::json_rows;
-use crate::answer::Section;
+use crate::Section;
 
 pub fn write_array(
     out: &mut dyn Write,

@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use anyhow::Result;
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::Schema;
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use ascq_engine::answer::cell::{cells, first_column, readable};
 
-use super::cell::{cells, first_column, readable};
 use super::{Glossary, grid, printable};
-use crate::answer::{RowSet, Section};
 use crate::library::Layout;
+use crate::{RowSet, Section};
 
 pub fn write_table(
     out: &mut dyn Write,

@@ -1,8 +1,6 @@
 //! Writes results in each format. It formats rows and decides nothing.
 
-mod cell;
 mod csv;
-mod glossary;
 pub(crate) mod grid;
 mod json;
 mod markdown;
@@ -14,17 +12,17 @@ mod wrap;
 use std::io::Write;
 
 use anyhow::Result;
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::parquet::arrow::ArrowWriter;
-use datafusion::parquet::basic::Compression;
-use datafusion::parquet::file::properties::WriterProperties;
-
-use crate::answer::{Answer, RowSet};
-
+use arrow::array::RecordBatch;
+use arrow::datatypes::{Schema, SchemaRef};
+pub use ascq_engine::answer::Glossary;
+use ascq_engine::answer::cell;
 pub use cell::{first_column, json_rows};
-pub use glossary::Glossary;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::properties::WriterProperties;
 pub use screen::{Screen, printable};
+
+use crate::{Answer, RowSet};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -110,7 +108,7 @@ fn write_parquet(
     let properties =
         WriterProperties::builder().set_compression(Compression::SNAPPY).set_max_row_group_row_count(Some(1 << 16));
     // Without Arrow's own schema in the file, text is plain text to every reader.
-    let options = datafusion::parquet::arrow::arrow_writer::ArrowWriterOptions::new()
+    let options = parquet::arrow::arrow_writer::ArrowWriterOptions::new()
         .with_properties(properties.build())
         .with_skip_arrow_metadata(true);
     let mut writer = ArrowWriter::try_new_with_options(out, schema.clone(), options)?;

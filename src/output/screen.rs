@@ -2,6 +2,9 @@
 
 use std::io::IsTerminal;
 
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+
 /// Too little room for anything; a terminal that claims less is not believed.
 const MIN_WIDTH: usize = 20;
 
@@ -26,12 +29,10 @@ impl Screen {
     pub fn of_stdout() -> Self {
         let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let is_terminal = std::io::stdout().is_terminal();
-        let is_forced = setting("CLICOLOR_FORCE").is_some_and(|value| value != "0");
-        let shows_colour = is_terminal && setting("TERM").is_none_or(|name| name != "dumb");
         let width = || setting("COLUMNS").and_then(|width| width.parse().ok()).unwrap_or_else(textwrap::termwidth);
         Screen {
             width: is_terminal.then(|| width().max(MIN_WIDTH)),
-            colour: setting("NO_COLOR").is_none() && (is_forced || shows_colour),
+            colour: AutoStream::choice(&std::io::stdout()) != ColorChoice::Never,
         }
     }
 
@@ -40,14 +41,14 @@ impl Screen {
     }
 
     pub(super) fn paint(self, ink: Ink, text: &str) -> String {
-        let code = match ink {
-            Ink::Heading => "1;36",
-            Ink::Strong => "1",
-            Ink::Faint => "2",
-            Ink::Bar => "33",
-            Ink::Command => "36",
+        let style = match ink {
+            Ink::Heading => AnsiColor::Cyan.on_default().bold(),
+            Ink::Strong => Style::new().bold(),
+            Ink::Faint => Style::new().dimmed(),
+            Ink::Bar => AnsiColor::Yellow.on_default(),
+            Ink::Command => AnsiColor::Cyan.on_default(),
         };
-        if self.colour && !text.is_empty() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+        if self.colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 }
 

@@ -3,12 +3,13 @@
 use std::io::Write;
 
 use anyhow::{Result, bail};
+use ascq_base::say;
+use ascq_engine::answer::cell::first_column;
 
-use super::cell::first_column;
 use super::screen::{Ink, Screen, printable};
 use super::{grid, table, wrap};
-use crate::answer::{RowSet, Section};
 use crate::library::Layout;
+use crate::{RowSet, Section};
 
 /// Longer lines are hard to read, however wide the terminal.
 const TEXT_WIDTH: usize = 110;
@@ -64,10 +65,7 @@ fn write_section_table(out: &mut dyn Write, section: &Section, screen: Screen) -
     columns.iter_mut().for_each(|column| column.texts.truncate(FOLDED_ROWS));
     table::write(out, columns, &section.bars, screen)?;
     let (hidden, name) = (section.rows.len() - FOLDED_ROWS, printable(&section.name));
-    let note = section.glossary.either(
-        format!(" ... {hidden} more rows; `--section {name}` lists them all"),
-        format!(" ... 另有 {hidden} 行，可用 `--section {name}` 查看全部"),
-    );
+    let note = section.glossary.language.write(&say!("list.more_rows", hidden, name));
     Ok(writeln!(out, "{}", screen.paint(Ink::Faint, &note))?)
 }
 

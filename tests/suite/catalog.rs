@@ -1,9 +1,10 @@
-//! Public means documented: headers agree with plans, examples run, and the reference pages are current.
+//! Headers agree with plans, examples run, and the reference pages are current.
 
 use ascq::arrow::datatypes::DataType;
 use ascq::catalog::{self, Kind};
-use ascq::library::{Library, ParamType};
+use ascq::library::{Library, ParamType, Query};
 use ascq::{Options, Params, Session};
+use regex::Regex;
 
 use crate::support::{block_on, project};
 
@@ -14,15 +15,29 @@ fn sql_type(kind: &DataType) -> String {
         DataType::Boolean => "BOOLEAN".to_owned(),
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "TEXT".to_owned(),
         DataType::List(item) => format!("{}[]", sql_type(item.data_type())),
+        DataType::Decimal128(..) => "DECIMAL".to_owned(),
+        DataType::Binary => "BLOB".to_owned(),
+        DataType::Struct(_) => "STRUCT".to_owned(),
         other => other.to_string(),
     }
 }
 
+/// Rewrites the `@columns` at the end of the query's header.
+fn declare_columns(query: &Query, columns: &[String]) {
+    let without = Regex::new(r"(?m)^-- @columns .*\n(--   .*\n)*").unwrap().replace(&query.text, "");
+    let (header, sql) = without.split_at(Regex::new(r"\A(--.*\n)*").unwrap().find(&without).unwrap().end());
+    let list = columns.iter().map(|column| column.replace(' ', "=")).collect::<Vec<_>>().join(", ");
+    let layout = textwrap::Options::new(140).initial_indent("-- @columns ").subsequent_indent("--   ");
+    let gap = if header.contains("-- @") || header.ends_with("--\n") { "" } else { "--\n" };
+    let declared = textwrap::fill(&list, layout.word_separator(textwrap::WordSeparator::AsciiSpace)).replace('=', " ");
+    std::fs::write(project(&query.origin), format!("{header}{gap}{declared}\n{sql}")).unwrap();
+}
+
 #[test]
-fn every_public_query_has_the_columns_that_its_header_declares() {
+fn every_query_has_the_columns_that_its_header_declares() {
     block_on(async {
         let session = Session::without_data(Options::default()).unwrap();
-        let queries: Vec<_> = session.library().public().filter(|query| !query.is_report()).collect();
+        let queries: Vec<_> = session.library().all().filter(|query| !query.is_report()).collect();
         let mut calls = Vec::new();
         for query in &queries {
             let params = session.library().params(query).unwrap();
@@ -47,8 +62,16 @@ fn every_public_query_has_the_columns_that_its_header_declares() {
                 .collect();
             let declared: Vec<_> =
                 query.header.columns.iter().map(|column| format!("{} {}", column.name, column.kind)).collect();
-            assert_eq!(planned, declared, "{}", query.name);
-            assert!(query.header.columns.iter().all(|column| !column.about.is_empty()), "{}", query.name);
+            if planned != declared && query.is_internal() && crate::support::is_blessing() {
+                declare_columns(query, &planned);
+                continue;
+            }
+            assert_eq!(planned, declared, "{}; ASCQ_BLESS=1 declares those of an internal query", query.origin);
+            assert!(
+                query.is_internal() || query.header.columns.iter().all(|column| !column.about.is_empty()),
+                "{}",
+                query.name
+            );
         }
     });
 }
@@ -71,7 +94,7 @@ fn the_reference_pages_are_current() {
     for (name, kind) in [("tables", Kind::Tables), ("queries", Kind::Queries), ("functions", Kind::Functions)] {
         let (file, page) =
             (project(&format!("docs/reference/{name}.md")), catalog::reference_page(&library, kind).unwrap());
-        if std::env::var_os("ASCQ_BLESS").is_some() {
+        if crate::support::is_blessing() {
             std::fs::write(&file, &page).unwrap();
         }
         assert!(

@@ -53,7 +53,7 @@ fn nothing_promised_is_gone_and_nothing_offered_is_unrecorded() {
     let offered = offered();
     let gone: Vec<_> = promised.difference(&offered).collect();
     assert!(gone.is_empty(), "users rely on these: {gone:#?}");
-    if std::env::var_os("ASCQ_BLESS").is_some() {
+    if crate::support::is_blessing() {
         return fs::write(file, offered.into_iter().map(|name| name + "\n").collect::<String>()).unwrap();
     }
     let new: Vec<_> = offered.difference(&promised).collect();

@@ -86,7 +86,7 @@ fn each_format_keeps_nulls_nans_and_lists_apart() {
 
 #[test]
 fn parquet_keeps_the_values_themselves() {
-    use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+    use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("rows.parquet");

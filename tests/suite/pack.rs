@@ -250,17 +250,23 @@ fn additions_are_tolerated_and_a_newer_format_is_refused() {
     let scratch = Scratch::new();
     let pack = packed(SAMPLE, &scratch);
     edit_manifest(&pack, |manifest| {
-        manifest.as_object_mut().unwrap().remove("crc32");
         manifest["a_later_key"] = json!(true);
         manifest["tables"]["a_later_table"] = manifest["tables"]["ranks"].clone();
         // A file with other columns than the table has now: some more, some fewer.
         manifest["tables"]["op_statistic"] = manifest["tables"]["step_trace"].clone();
         manifest["tables"].as_object_mut().unwrap().remove("api_statistic");
+        let mut checked = manifest.clone();
+        checked.as_object_mut().unwrap().retain(|key, _| !["crc32", "source", "sources"].contains(&key.as_str()));
+        checked.sort_all_objects();
+        manifest["crc32"] = crc32fast::hash(checked.to_string().as_bytes()).into();
     });
     let counts = "SELECT count(rank) AS ranks, count(op_type) AS types FROM op_statistic";
     let outcome = ascq(&["sql", counts, &pack, "--json"]).exits(0).says("older than op_statistic.op_type");
     assert_eq!(outcome.json(), json!([{"ranks": 20, "types": 0}]));
     ascq(&["sql", "SELECT * FROM api_statistic", &pack]).exits(0).says("older than api_statistic");
+
+    edit_manifest(&pack, |manifest| drop(manifest.as_object_mut().unwrap().remove("crc32")));
+    ascq(&["sql", RANKS, &pack]).exits(2).says("fails its checksum");
 
     edit_manifest(&pack, |manifest| *manifest = json!({"format_version": 2, "tables": "of another shape"}));
     ascq(&["sql", RANKS, &pack]).exits(2).says("format version 2").says("newer ascq");

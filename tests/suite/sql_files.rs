@@ -1,19 +1,18 @@
-//! Runs `tests/sql/*.slt`. `ASCQ_SLT=word` picks the files whose name holds the word.
+//! Runs `tests/sql/*.slt`. `ASCQ_SLT=word` picks the files whose name holds the word, and
+//! `ASCQ_BLESS=1` rewrites their answers.
+
+use std::path::Path;
 
 use ascq::{Options, Session};
+use ascq_base::sync::map_in_parallel;
 use serde_json::Value;
-use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
+use sqllogictest::{
+    AsyncDB, DBOutput, DefaultColumnType, Runner, default_column_validator, default_normalizer, default_validator,
+};
 
-use crate::support::project;
+use crate::support::{block_on, is_blessing, project};
 
 struct Database(Session);
-
-/// Queries come from the folder, so that a changed rule needs no compile.
-fn options() -> Options {
-    let mut options = Options::default();
-    options.query_dirs = vec![project("queries")];
-    options
-}
 
 #[async_trait::async_trait]
 impl AsyncDB for Database {
@@ -33,7 +32,7 @@ impl Database {
             // OPEN alone starts afresh; OPEN 'a' BASELINE 'b' gives both runs.
             let mut paths =
                 paths.split('\'').skip(1).step_by(2).map(|path| project(path).to_string_lossy().into_owned());
-            let (data, mut options) = (paths.next(), options());
+            let (data, mut options) = (paths.next(), Options::default());
             options.baseline = paths.next();
             self.0 = data
                 .map_or_else(|| Session::without_data(options.clone()), |data| Session::open(&data, options.clone()))?;
@@ -67,10 +66,22 @@ fn sql_files() {
     });
     files.sort();
     assert!(!files.is_empty());
-    let mut failures = Vec::new();
-    for file in files {
-        let mut runner = Runner::new(|| async { Ok(Database(Session::without_data(options()).unwrap())) });
-        failures.extend(crate::support::block_on(runner.run_file_async(&file)).err().map(|error| error.to_string()));
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let failures = map_in_parallel(&files, cores, |file| block_on(failures_of(file))).concat();
+    assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
+}
+
+async fn failures_of(file: &Path) -> Vec<String> {
+    let runner = || Runner::new(|| async { Ok(Database(Session::without_data(Options::default()).unwrap())) });
+    if is_blessing() {
+        runner()
+            .update_test_file(file, " ", default_validator, default_normalizer, default_column_validator)
+            .await
+            .unwrap();
     }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    let (mut runner, mut failures) = (runner(), Vec::new());
+    for record in sqllogictest::parse_file(file).unwrap() {
+        failures.extend(runner.run_async(record).await.err().map(|error| error.display(false).to_string()));
+    }
+    failures
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+pub use ascq::block_on;
 use serde_json::Value;
 
 /// The simulated capture of four ranks, from the project's folder.
@@ -22,6 +23,11 @@ pub fn shared(path: &str) -> Option<String> {
     }
     skip(&format!("{} is not there", path.display()));
     None
+}
+
+/// Whether tests are to rewrite what they compare with.
+pub fn is_blessing() -> bool {
+    std::env::var_os("ASCQ_BLESS").is_some()
 }
 
 /// Says why a test did not run. CI must have everything.
@@ -111,11 +117,6 @@ pub fn wait_at_most(mut child: Child, limit: Duration) -> ExitStatus {
     }
     child.kill().unwrap();
     child.wait().unwrap()
-}
-
-/// Runs library calls, with stacks deep enough for planning in a debug build.
-pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    tokio::runtime::Builder::new_multi_thread().thread_stack_size(16 << 20).enable_all().build().unwrap().block_on(work)
 }
 
 /// Runs `tests/python/SCRIPT` with the binary and `args`, if the `python3` on the path has these modules.

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
+use ascq_algo::peers::persistent_ranks;
 use datafusion::arrow::array::{ArrayRef, BooleanArray};
 use datafusion::common::Result;
-use foldhash::{HashMap, HashSet};
 
 use crate::{Args, Body, Function, Type, at};
 
@@ -26,25 +26,8 @@ pub static IS_PERSISTENT: Function = Function {
 
 fn is_persistent(args: &Args) -> Result<ArrayRef> {
     let slow = |row| Some((at(args.bigint(0), row)?, at(args.bigint(1), row), at(args.double(2), row)?));
-    let mut left: Vec<_> = (0..args.rows()).filter_map(slow).collect();
+    let left: Vec<_> = (0..args.rows()).filter_map(slow).collect();
     let [share_of_worst, share_of_steps] = [3, 4].map(|arg| args.double(arg).iter().flatten().next().unwrap_or(1.0));
-    let mut blamed = HashSet::default();
-    loop {
-        let mut worst: HashMap<Option<i64>, f64> = HashMap::default();
-        for &(_, step, excess) in &left {
-            worst.entry(step).and_modify(|worst| *worst = worst.max(excess)).or_insert(excess);
-        }
-        let mut near_worst: HashMap<i64, usize> = HashMap::default();
-        for (rank, ..) in left.iter().filter(|(_, step, excess)| *excess >= worst[step] * share_of_worst) {
-            *near_worst.entry(*rank).or_default() += 1;
-        }
-        near_worst.retain(|_, steps| *steps as f64 / worst.len() as f64 >= share_of_steps);
-        if near_worst.is_empty() {
-            return Ok(Arc::new(
-                args.bigint(0).iter().map(|rank| rank.map(|rank| blamed.contains(&rank))).collect::<BooleanArray>(),
-            ));
-        }
-        blamed.extend(near_worst.into_keys());
-        left.retain(|(rank, ..)| !blamed.contains(rank));
-    }
+    let blamed = persistent_ranks(left, share_of_worst, share_of_steps);
+    Ok(Arc::new(args.bigint(0).iter().map(|rank| rank.map(|rank| blamed.contains(&rank))).collect::<BooleanArray>()))
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
+use ascq_algo::components::Components;
 use datafusion::arrow::array::Int64Array;
-use foldhash::HashMap;
 
 use crate::{Body, Function, Type};
 
@@ -12,25 +12,12 @@ pub static COMPONENT: Function = Function {
     returns: Type::Bigint,
     example: "SELECT a, component(a, b) OVER () FROM (VALUES (4, 2), (2, 0), (3, 1)) AS edges(a, b)",
     body: Body::Window(|args| {
-        let mut parents = HashMap::default();
-        for (a, b) in args.bigint(0).iter().zip(args.bigint(1)).filter_map(|(a, b)| a.zip(b)) {
-            let (a, b) = (root(&mut parents, a), root(&mut parents, b));
-            if a != b {
-                parents.insert(a.max(b), a.min(b));
-            }
-        }
-        Ok(Arc::new(
-            args.bigint(0).iter().map(|node| node.map(|node| root(&mut parents, node))).collect::<Int64Array>(),
-        ))
+        let mut components = Components::default();
+        args.bigint(0)
+            .iter()
+            .zip(args.bigint(1))
+            .filter_map(|(a, b)| a.zip(b))
+            .for_each(|(a, b)| components.join(a, b));
+        Ok(Arc::new(args.bigint(0).iter().map(|node| node.map(|node| components.root(node))).collect::<Int64Array>()))
     }),
 };
-
-fn root(parents: &mut HashMap<i64, i64>, mut node: i64) -> i64 {
-    while let Some(&parent) = parents.get(&node) {
-        if let Some(&grandparent) = parents.get(&parent) {
-            parents.insert(node, grandparent);
-        }
-        node = parent;
-    }
-    node
-}

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use ascq_base::names::group_hash;
 use datafusion::arrow::array::StringViewArray;
 
 use crate::{Body, Function, Type};
@@ -15,9 +16,3 @@ pub static GROUP_HASH: Function = Function {
         Ok(Arc::new(hashes.collect::<StringViewArray>()))
     }),
 };
-
-/// The hash by which HCCL names a group in op names and JSON keys.
-pub fn group_hash(name: &str) -> u64 {
-    let fold = |factor: u32| name.chars().fold(0u32, |sum, c| sum.wrapping_mul(factor).wrapping_add(c as u32));
-    u64::from(fold(29)) << 32 | u64::from(fold(131))
-}

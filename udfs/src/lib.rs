@@ -1,43 +1,43 @@
-//! The SQL functions of ascq: the algorithms that SQL cannot say well. Thresholds come in as arguments.
+//! The SQL functions of ascq: each declares its arguments, and hands Arrow columns to an algorithm.
 
 mod blame;
+mod chain;
 mod classify;
 mod components;
-pub mod expert;
+mod dispatch;
 mod fail_with;
 mod function;
 mod group_hash;
 mod map_layers;
-mod matcher;
+mod match_calls;
+mod message;
+mod pick_expert;
 mod reference;
 mod text;
-mod timeline;
 mod trace_spread;
-mod types;
 
+use ascq_base::Type;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
-
 pub use function::{Args, Body, Function, at, struct_of};
-pub use group_hash::group_hash;
-pub use types::Type;
 
 pub static FUNCTIONS: &[&Function] = &[
     // One function on each line.
-    &expert::PICK_EXPERT,
-    &expert::PLAN_DISPATCH,
-    &expert::PLAN_SLOT_LOADS,
+    &pick_expert::PICK_EXPERT,
+    &dispatch::PLAN_DISPATCH,
+    &dispatch::PLAN_SLOT_LOADS,
     &fail_with::FAIL_WITH,
     &classify::CLASSIFY_BOTTLENECK,
-    &matcher::MATCH_CALLS,
-    &timeline::CALL_TIMING,
-    &timeline::LATE_BY_OWN_DOING,
-    &timeline::REPLAY,
+    &match_calls::MATCH_CALLS,
+    &chain::CALL_TIMING,
+    &chain::LATE_BY_OWN_DOING,
+    &chain::REPLAY,
     &blame::IS_PERSISTENT,
     &reference::FASTER_HALF_MEDIAN,
     &components::COMPONENT,
     &group_hash::GROUP_HASH,
     &map_layers::MAP_LAYERS,
+    &message::MESSAGE,
     &text::LOCALIZED,
     &text::MS,
     &text::FILL,

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
+use ascq_algo::layers::translate;
 use datafusion::arrow::array::StringViewArray;
-use foldhash::HashMap;
 
 use crate::function::at;
 use crate::{Body, Function, Type};
@@ -30,18 +30,3 @@ pub static MAP_LAYERS: Function = Function {
         ))
     }),
 };
-
-fn translate(path: &str, rules: &HashMap<(&str, &str), &str>) -> String {
-    let mut pieces = Vec::new();
-    let mut start = 0;
-    while start < path.len() {
-        let (parent, rest) = (&path[..start.saturating_sub(1)], &path[start..]);
-        let ends = || rest.match_indices('.').map(|(end, _)| end).chain([rest.len()]);
-        let longest_rule = ends().filter_map(|end| Some((end, *rules.get(&(parent, &rest[..end]))?))).next_back();
-        let (end, piece) =
-            longest_rule.or_else(|| ends().next().map(|end| (end, &rest[..end]))).unwrap_or((rest.len(), rest));
-        pieces.push(piece);
-        start += end + 1;
-    }
-    pieces.join(".")
-}

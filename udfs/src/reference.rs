@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use ascq_algo::peers::faster_half_median;
 use datafusion::arrow::array::Float64Array;
 
 use crate::{Body, Function, Type};
@@ -12,10 +13,7 @@ pub static FASTER_HALF_MEDIAN: Function = Function {
     returns: Type::Double,
     example: "SELECT faster_half_median(ms) OVER () FROM (VALUES (10), (12), (30), (31)) AS ranks(ms)",
     body: Body::Window(|args| {
-        let mut times: Vec<f64> = args.double(0).iter().flatten().filter(|time| !time.is_nan()).collect();
-        times.sort_unstable_by(f64::total_cmp);
-        let half = (times.len() / 2).max(1);
-        let median = (!times.is_empty()).then(|| (times[(half - 1) / 2] + times[half / 2]) / 2.0);
+        let median = faster_half_median(args.double(0).iter().flatten().collect());
         Ok(Arc::new(Float64Array::from(vec![median; args.rows()])))
     }),
 };

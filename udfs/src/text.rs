@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ascq_base::message;
+use ascq_base::selection::folded;
 use datafusion::arrow::array::{ArrayRef, AsArray, StringViewArray};
 use datafusion::arrow::datatypes::Int64Type;
 
@@ -43,8 +45,9 @@ pub static MS: Function = Function {
     returns: Type::Text,
     example: "SELECT ms(84612.3), ms(1234.5)",
     body: Body::Scalar(|args| {
-        let text = |ms: f64| format!("{ms:.*}", [100.0, 10.0].iter().filter(|&&limit| ms.abs() < limit).count());
-        Ok(Arc::new(args.double(0).iter().map(|us| us.map(|us| text(us / 1e3))).collect::<StringViewArray>()))
+        Ok(Arc::new(
+            args.double(0).iter().map(|us| us.map(|us| about_three_digits(us / 1e3))).collect::<StringViewArray>(),
+        ))
     }),
 };
 
@@ -61,35 +64,25 @@ pub static RANK_LIST: Function = Function {
 
 const MAX_ITEMS: usize = 12;
 
-/// One pass over the template, so that braces in a value stay as they are.
 fn fill(args: &Args, row: usize) -> Option<String> {
-    let mut pieces = at(args.text(0), row)?.split('{');
-    let mut text = pieces.next()?.to_owned();
-    for piece in pieces {
-        let value = |slot: &str| {
-            let number = slot.trim_end_matches('s').parse().ok().filter(|number| (1..args.0.len()).contains(number))?;
-            let value = at(args.text(number), row).unwrap_or("?");
-            Some(if slot.ends_with('s') { if value.contains([',', '-']) { "s" } else { "" } } else { value })
-        };
-        match piece.split_once('}').and_then(|(slot, rest)| Some((value(slot)?, rest))) {
-            Some((value, rest)) => text.extend([value, rest]),
-            None => text.extend(["{", piece]),
-        }
-    }
-    Some(text)
+    let value = |slot: &str| {
+        let number = slot.trim_end_matches('s').parse().ok().filter(|number| (1..args.0.len()).contains(number))?;
+        let value = at(args.text(number), row).unwrap_or("?");
+        Some(if slot.ends_with('s') { if value.contains([',', '-']) { "s" } else { "" } } else { value }.to_owned())
+    };
+    Some(message::fill(at(args.text(0), row)?, value))
 }
 
-fn rank_list(ranks: ArrayRef) -> String {
+/// To about three digits, for the figures from 1 up.
+pub fn about_three_digits(value: f64) -> String {
+    format!("{value:.*}", [100.0, 10.0].iter().filter(|&&limit| value.abs() < limit).count())
+}
+
+pub fn rank_list(ranks: ArrayRef) -> String {
     let mut ranks: Vec<i64> = ranks.as_primitive::<Int64Type>().iter().flatten().collect();
     ranks.sort_unstable();
     ranks.dedup();
-    let mut items = Vec::new();
-    for run in ranks.chunk_by(|a, b| a + 1 == *b) {
-        match run {
-            [first, _, .., last] => items.push(format!("{first}-{last}")),
-            _ => items.extend(run.iter().map(i64::to_string)),
-        }
-    }
+    let mut items = folded(&ranks);
     if items.len() > MAX_ITEMS {
         items.splice(MAX_ITEMS.., ["...".to_owned()]);
     }

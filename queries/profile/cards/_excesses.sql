@@ -1,6 +1,8 @@
 -- Each rank's host time and compute in a step, against the reference. `fixed_us` is what a fix for the whole cluster would leave.
 --
 -- @param min_share DOUBLE = 0.03 Report what costs at least this share of the step.
+-- @columns rank BIGINT, step BIGINT, stage BIGINT, peers BIGINT, cause TEXT, own_us DOUBLE, peer_us DOUBLE, fixed_us DOUBLE,
+--   waited_for_us DOUBLE, step_us DOUBLE, is_slow BOOLEAN
 WITH steps AS (
   SELECT *, computing_us + host_us - stage_work_us + stage_host_us - peer_host_us AS work_excess_us, peer_host_us > 0.1 * step_us AS is_host_bound
   FROM _compared_steps

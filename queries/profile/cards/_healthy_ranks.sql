@@ -1,4 +1,6 @@
 -- Each stage's ranks, those nearest to its reference first, and suspects last. `steps` is how many its files cover.
+--
+-- @columns rank BIGINT, stage BIGINT, steps BIGINT, is_suspect BOOLEAN, place UInt64
 WITH distances AS (
   SELECT c.rank, c.stage, s.rank IS NOT NULL AS is_suspect, max(n.steps) AS steps,
     round(avg(abs(host_us - peer_host_us) + abs(computing_us - peer_computing_us))) AS distance_us

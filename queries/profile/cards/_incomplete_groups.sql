@@ -1,4 +1,6 @@
 -- The captured members of the groups that lack a member. Waiting between stages is normal, so only groups within one stage count.
+--
+-- @columns rank BIGINT, group_id TEXT, has_links BOOLEAN
 WITH groups AS (
   SELECT c.group_id, max(c.members) AS members, max(c.calls) AS calls, count(DISTINCT g.stage) AS stages
   FROM _call_totals c JOIN _stages g ON g.rank = c.rank

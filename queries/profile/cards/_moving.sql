@@ -1,4 +1,7 @@
 -- Slowness that visits different ranks in different steps. It costs what the slowest rank of each step loses.
+--
+-- @columns cause TEXT, lost_us DOUBLE, steps BIGINT[], slowest_ranks BIGINT, rank BIGINT, step BIGINT, stage BIGINT, excess_us DOUBLE,
+--   doubtful_ranks TEXT
 WITH worst AS (
   SELECT cause, step, rank, stage, excess_us, moving_us,
     row_number() OVER (PARTITION BY cause, step ORDER BY moving_us DESC, rank) AS place

@@ -3,6 +3,8 @@
 -- A call waits for all its peers at once, so the late one is the peer whose first wait ends last, by its lead over the next.
 -- `is_sure` is false if that rank may only have passed a delay on: it is a ring's neighbour on another host,
 -- or it works in other groups between two calls of this one.
+--
+-- @columns rank BIGINT, group_id TEXT, lead_us DOUBLE, is_sure BOOLEAN
 WITH firsts AS (
   SELECT rank, coalesce(step, -1) AS step, group_id, name, peer, min(end_ns) AS end_ns, min(start_ns) AS start_ns
   FROM comm_waits

@@ -1,4 +1,6 @@
 -- One row, if waiting for ranks that were not captured costs more than the captured faults explain.
+--
+-- @columns lost_us DOUBLE, steps BIGINT[], name TEXT, shortest_us DOUBLE, transfer_us DOUBLE
 WITH groups AS (
   SELECT step, group_id, sum(late_us) AS late_us FROM _outside_waits GROUP BY step, group_id
 ),

@@ -2,6 +2,8 @@
 -- came later still.
 --
 -- Without link times the transfer is taken as twice the payload at 5 GB/s; without a payload either, nothing is known.
+--
+-- @columns match_id BIGINT, step BIGINT, group_id TEXT, rank BIGINT, name TEXT, shortest_us DOUBLE, transfer_us DOUBLE, late_us DOUBLE
 WITH incomplete AS (
   SELECT c.*, has_links
   FROM _incomplete_groups i JOIN _calls c ON c.rank = i.rank AND c.group_id = i.group_id

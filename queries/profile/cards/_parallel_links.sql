@@ -1,5 +1,7 @@
 -- The share of a call's summed link time that it really takes, in groups whose links are seen to work in parallel:
 -- there, the sum exceeds some call's duration, and each transport takes its slowest link's time.
+--
+-- @columns group_id TEXT, kind TEXT, share DOUBLE
 WITH transports AS (
   SELECT group_id, kind, rank, step, max(transit_us) AS slowest_us, sum(transit_us) AS all_us, count(*) AS links
   FROM _link_steps

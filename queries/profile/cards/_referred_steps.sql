@@ -1,4 +1,8 @@
 -- Each rank and step beside its stage's reference: the median of the stage's faster half.
+--
+-- @columns rank BIGINT, step BIGINT, stage BIGINT, computing_us DOUBLE, host_us DOUBLE, waiting_us DOUBLE, peers BIGINT, step_us DOUBLE,
+--   peer_computing_us DOUBLE, mean_computing_us DOUBLE, peer_waiting_us DOUBLE, preparing_us DOUBLE, stage_host_us DOUBLE,
+--   stage_work_us DOUBLE, peer_host_us DOUBLE
 WITH staged AS (
   SELECT rank, step, stage, computing_us, host_us, waiting_us, span_us, preparing_us,
     faster_half_median(computing_us + host_us) OVER peers AS stage_work_us,

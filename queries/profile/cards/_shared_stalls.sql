@@ -2,6 +2,8 @@
 --
 -- In such a stall ranks differ by chance, and by enough to hide a real fault, so it is set aside. But not if a few ranks
 -- account for most of it, or if stalls are many enough to tell chance from a culprit.
+--
+-- @columns step BIGINT, longer_us DOUBLE, shared_us DOUBLE, is_set_aside BOOLEAN
 WITH stages AS (
   SELECT stage, step, max(peer_host_us) AS host_us, max(peer_computing_us) AS computing_us, max(step_us) AS step_us, count(*) AS ranks
   FROM _referred_steps

@@ -1,4 +1,7 @@
 -- The steps in which a rank is slower than its peers, and whether that stays with the rank or moves between ranks.
+--
+-- @columns rank BIGINT, step BIGINT, stage BIGINT, cause TEXT, own_us DOUBLE, peer_us DOUBLE, excess_us DOUBLE, moving_us DOUBLE,
+--   waited_for_us DOUBLE, stays BOOLEAN, is_hosts BOOLEAN
 WITH slow AS (
   SELECT e.rank, step, stage, e.cause, own_us, peer_us, own_us - peer_us AS excess_us, own_us - fixed_us AS moving_us, waited_for_us,
     s.rank IS NOT NULL AS is_steady

@@ -1,4 +1,6 @@
 -- The stages whose ranks all wait for their hosts twice as long as another stage's do, as when only the first stage loads data.
+--
+-- @columns stage BIGINT, steps BIGINT[], host_us DOUBLE, least_us DOUBLE, lost_us DOUBLE
 WITH stages AS (
   SELECT stage, step, max(peer_host_us) AS host_us, min(max(peer_host_us)) OVER (PARTITION BY step) AS least_us, max(step_us) AS step_us
   FROM _compared_steps

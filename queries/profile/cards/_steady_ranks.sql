@@ -1,5 +1,7 @@
 -- The ranks that are slow too regularly for chance, however large the stalls of other ranks beside them.
 -- A test passes if chance would show as much on any of the job's ranks in under one capture of a hundred.
+--
+-- @columns cause TEXT, rank BIGINT
 WITH placed AS (
   SELECT *, percent_rank() OVER (PARTITION BY cause, stage, step ORDER BY own_us) AS place FROM _excesses
 ),

@@ -1,4 +1,6 @@
 -- The ranks that are slow by their own work, each with its main cause. Figures are means over the steps that it has.
+--
+-- @columns rank BIGINT, stage BIGINT, steps BIGINT[], cause TEXT, excess_us DOUBLE, other_us DOUBLE, is_waited_for BOOLEAN, place UInt64
 WITH blamed AS (
   SELECT rank, stage, array_sort(array_agg(DISTINCT step)) AS steps,
     sum(excess_us) FILTER (WHERE cause = 'host_dispatch') AS host_us,

@@ -1,4 +1,7 @@
 -- Each host call's extra time per step on a rank against its peer, and what kind of extra time that is.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, level TEXT, name TEXT, filler TEXT, own_calls DOUBLE, own_us DOUBLE, peer_calls DOUBLE,
+--   peer_us DOUBLE, longest_us DOUBLE, extra_us DOUBLE, kind TEXT
 WITH covered AS (
   SELECT DISTINCT rank FROM _drilled_apis WHERE level <> 'framework'
 ),

@@ -2,6 +2,7 @@
 -- `step` is NULL where the whole capture is compared.
 --
 -- @param max_suspects BIGINT = 16 Open the detailed files of at most this many slow ranks for each cause.
+-- @columns scope TEXT, cause TEXT, rank BIGINT, step BIGINT, excess_us DOUBLE, peer BIGINT, place DECIMAL
 WITH peers AS (
   SELECT rank, stage, place, steps FROM _healthy_ranks WHERE NOT is_suspect AND place <= 2
 ),

@@ -1,4 +1,6 @@
 -- Why each rank that was looked into computes for longer than its peer.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, cause TEXT, reason TEXT, culprit TEXT, filler TEXT, detail TEXT
 WITH clocks AS (
   SELECT rank, avg(mhz) AS mhz, min(mhz) AS lowest_mhz
   FROM core_frequency

@@ -1,6 +1,8 @@
 -- Host calls per step on the ranks whose host is looked into, with what can fill a gap between calls.
 --
 -- `filler` names what an API or a framework event is doing when it is not ordinary launching.
+--
+-- @columns rank BIGINT, level TEXT, name TEXT, filler TEXT, calls DOUBLE, total_us DOUBLE, max_us DOUBLE
 WITH apis AS (
   SELECT rank, level, api_name AS name, sum(count) AS calls, sum(total_us) AS total_us, max(max_us) AS max_us,
     CASE

@@ -1,4 +1,6 @@
 -- Why each rank that was looked into keeps its card waiting. API calls nest across levels, so each level is added up alone.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, cause TEXT, reason TEXT, culprit TEXT, filler TEXT, detail TEXT
 WITH levels AS (
   SELECT scope, rank, level,
     sum(extra_us) FILTER (WHERE kind = 'launch') AS launch_us,

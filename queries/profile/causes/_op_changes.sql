@@ -1,4 +1,8 @@
 -- Each op type's extra time per step, split into more calls, the same shapes done slower, and other shapes.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, has_shapes BOOLEAN, op_type TEXT, own_calls DOUBLE, own_us DOUBLE, peer_calls DOUBLE,
+--   peer_us DOUBLE, slower_us DOUBLE, shared_us DOUBLE, shared_calls DOUBLE, extra_us DOUBLE, more_calls_us DOUBLE, other_shapes_us DOUBLE,
+--   place UInt64
 WITH types AS (
   SELECT scope, rank, peer, has_shapes, op_type, sum(own_calls) AS own_calls, sum(own_us) AS own_us,
     sum(peer_calls) AS peer_calls, sum(peer_us) AS peer_us,

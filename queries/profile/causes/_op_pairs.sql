@@ -1,5 +1,7 @@
 -- For each rank to look into, the first peer such that both have op data, and how many steps that data covers.
 -- Op data that falls short of the rank's compute time was cut off, and would make its peer look overloaded.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, step BIGINT, excess_us DOUBLE, has_shapes BOOLEAN, own_steps BIGINT, peer_steps BIGINT
 WITH computing AS (
   SELECT rank, sum(computing_us) AS computing_us FROM _steps GROUP BY rank
 ),

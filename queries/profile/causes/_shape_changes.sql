@@ -1,4 +1,7 @@
 -- Calls and time per step of each op type and shape, on a rank and on its peer.
+--
+-- @columns scope TEXT, rank BIGINT, peer BIGINT, has_shapes BOOLEAN, op_type TEXT, input_shapes TEXT, own_calls DOUBLE, own_us DOUBLE,
+--   peer_calls DOUBLE, peer_us DOUBLE
 SELECT p.scope, p.rank, p.peer, p.has_shapes, o.op_type, CASE WHEN p.has_shapes THEN o.input_shapes END AS input_shapes,
   sum(CASE WHEN o.rank = p.rank THEN CAST(o.calls AS DOUBLE) / p.own_steps ELSE 0 END) AS own_calls,
   sum(CASE WHEN o.rank = p.rank THEN o.total_us / p.own_steps ELSE 0 END) AS own_us,

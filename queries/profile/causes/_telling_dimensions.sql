@@ -1,5 +1,7 @@
 -- The tensor dimension that marks a rank's extra work, such as a vocabulary size: of those that its peer hardly uses,
 -- the one whose kernels add the most time.
+--
+-- @columns scope TEXT, rank BIGINT, dimension TEXT, extra_us DOUBLE
 WITH exploded AS (
   SELECT scope, rank, own_us, peer_us,
     unnest(array_distinct(string_to_array(replace(input_shapes, ';', ','), ','))) AS dimension

@@ -2,6 +2,10 @@
 -- so a step's background calls become one that starts when the rank could do no more without them.
 --
 -- `earlier_us` is the transfer time of the calls folded away, and `backlog_us` how long they held up the last one.
+--
+-- @columns rank BIGINT, step BIGINT, ordinal BIGINT, match_id BIGINT, group_id TEXT, kind TEXT, transport TEXT, link_bytes BIGINT,
+--   start_ns BIGINT, end_ns BIGINT, transfer_us DOUBLE, wait_us DOUBLE, gap_us DOUBLE, last_rank BIGINT, earlier_us DOUBLE,
+--   backlog_us DOUBLE
 WITH marked AS (
   SELECT c.rank, c.step, c.match_id, c.group_id, c.kind, c.transport, c.link_bytes, c.start_ns, c.end_ns, c.duration_us,
     c.duration_us - c.wait_us AS transfer_us,

@@ -1,6 +1,7 @@
 -- The transfers to make as fast as their peers': all slow ones, or those that a rank in `fix` takes part in.
 --
 -- @param fix RANKS = NULL The ranks to fix.
+-- @columns rank BIGINT, step BIGINT, group_id TEXT, kind TEXT, excess_us DOUBLE, fix TEXT
 WITH chosen AS (
   SELECT DISTINCT rank FROM _slow_links WHERE array_has_any(blamed, $fix)
 )

@@ -1,4 +1,6 @@
 -- Each call with the rank that its lateness goes back to.
+--
+-- @columns rank BIGINT, step BIGINT, group_id TEXT, match_id BIGINT, last_rank BIGINT, wait_us DOUBLE, origin_rank BIGINT
 WITH compared AS (
   SELECT *, work_us - faster_half_median(work_us) OVER (PARTITION BY stage, step, ordinal) AS excess_us FROM _own_work
 )

@@ -2,6 +2,8 @@
 -- unless the previous step was captured too.
 --
 -- @inline
+-- @columns rank BIGINT, step BIGINT, stage BIGINT, ordinal BIGINT, match_id BIGINT, group_id TEXT, start_ns BIGINT, end_ns BIGINT,
+--   wait_us DOUBLE, last_rank BIGINT, work_us DOUBLE
 WITH edges AS (
   SELECT c.rank, c.step, g.stage, greatest(max(s.span_us) - (max(last_ns) - min(first_ns)) / 1e3, 0) AS edge_us
   FROM _call_totals c JOIN _steps s ON s.rank = c.rank AND s.step = c.step JOIN _stages g ON g.rank = c.rank

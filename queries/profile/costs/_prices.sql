@@ -1,5 +1,7 @@
 -- What each fix saves per step. With the ranks' calls it is a replay, which sees a pipeline's slack and faults that
 -- hide each other. Without them it is the plain excess of the fix's slowest rank in each step.
+--
+-- @columns fix TEXT, is_replayed BOOLEAN, excess_us DOUBLE, lost_us DOUBLE, saved_alone_us DOUBLE, steps BIGINT, is_mostly_hidden BOOLEAN
 WITH excesses AS (
   SELECT f.fix, c.step, greatest(host_us - peer_host_us + computing_us - peer_computing_us, 0) AS excess_us, true AS is_card
   FROM _card_fixes f JOIN _compared_steps c ON c.rank = f.rank

@@ -1,4 +1,6 @@
 -- What fixing each problem of the whole cluster saves per step once the slow cards are fixed, where all ranks' calls allow a replay.
+--
+-- @columns cause TEXT, lost_us DOUBLE
 WITH replayed AS (
   SELECT f.fix, unnest(replay(c.match_id, c.rank, c.start_ns, c.end_ns,
     coalesce(w.fix, s.fix), coalesce(w.saved_us, s.work_us), s.fix, s.transfer_us)) AS price

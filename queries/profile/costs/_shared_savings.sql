@@ -1,4 +1,6 @@
 -- What each call gains if the stalls that move are removed, the work that moves is spread evenly, or all links run at the usual rate.
+--
+-- @columns fix TEXT, rank BIGINT, step BIGINT, ordinal BIGINT, work_us DOUBLE, transfer_us DOUBLE
 WITH work AS (
   SELECT f.fix, w.rank, w.step, w.stage, w.ordinal, w.work_us, s.rank IS NOT NULL AS is_slow
   FROM _shared_fixes f

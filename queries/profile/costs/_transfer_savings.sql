@@ -1,5 +1,7 @@
 -- What a fixed link saves in each call: its transfer above that of like calls on healthy links.
 -- With no such call, the link's excess time is shared among the calls by their transfer time.
+--
+-- @columns rank BIGINT, step BIGINT, ordinal BIGINT, fix TEXT, saved_us DOUBLE
 WITH held AS (
   SELECT *, excess_us / nullif(sum(transfer_us + earlier_us) OVER (PARTITION BY rank, step, group_id, kind), 0) AS share
   FROM (

@@ -1,6 +1,7 @@
 -- Names the ranks in `fix` that nothing can be said about, and the steps that do not count.
 --
 -- @param fix RANKS = NULL The ranks to fix.
+-- @columns note TEXT
 WITH asked AS (
   SELECT unnest($fix) AS rank
 ),

@@ -1,6 +1,8 @@
 -- What a fixed card saves before each call: its own work there above the mean of its stage's healthy ranks,
 -- but for those whose host stalled in that step.
 -- With no healthy rank in the stage, a stall at the step's start comes before its first call, and the rest is spread over its work.
+--
+-- @columns rank BIGINT, step BIGINT, ordinal BIGINT, fix TEXT, saved_us DOUBLE
 WITH healthy AS (
   SELECT h.rank FROM _healthy_ranks h LEFT ANTI JOIN _card_fixes f ON f.rank = h.rank
   WHERE NOT h.is_suspect AND h.place <= 16 AND h.stage IN (SELECT stage FROM _card_fixes)

@@ -4,6 +4,7 @@
 -- @param cause TEXT = 'compute' `compute` or `host_dispatch`.
 -- @param slow BIGINT = NULL The slow rank.
 -- @param fast BIGINT = NULL The rank to compare it with.
+-- @columns slow BIGINT, fast BIGINT
 WITH excesses AS (
   SELECT rank, stage, avg(CASE $cause WHEN 'compute' THEN computing_us - peer_computing_us ELSE host_us - peer_host_us END) AS excess_us
   FROM _compared_steps

@@ -5,6 +5,7 @@
 -- @param fast BIGINT = NULL The rank to compare it with.
 -- @param slow_path DATA = NULL A CSV or database file to use in place of the slow rank.
 -- @param fast_path DATA = NULL A CSV or database file to use in place of the fast rank.
+-- @columns note TEXT
 WITH sides AS (
   SELECT coalesce($slow_path, 'rank ' || coalesce(slow, $slow)) AS slow, coalesce($fast_path, 'rank ' || coalesce(fast, $fast)) AS fast,
     slow_steps, fast_steps, $slow_path IS NOT NULL OR s.rank IS NOT NULL AS has_slow, $fast_path IS NOT NULL OR f.rank IS NOT NULL AS has_fast
@@ -16,34 +17,34 @@ found AS (
 basis AS (
   SELECT bool_or(is_by_step) AS is_by_step,
     CASE
-      WHEN bool_and(is_by_step) THEN 'over the selected steps'
-      WHEN bool_or(is_by_step) THEN 'one over the selected steps, and one over its whole capture'
-      WHEN NOT bool_or(is_narrowed) THEN 'over the whole capture'
-      WHEN $cause = 'compute' THEN 'over the whole capture: op totals by step need a kernel list or a database'
-      ELSE 'over the whole capture: API totals by step need a database'
+      WHEN bool_and(is_by_step) THEN say('diff.by_step')
+      WHEN bool_or(is_by_step) THEN say('diff.mixed')
+      WHEN NOT bool_or(is_narrowed) THEN say('diff.whole')
+      WHEN $cause = 'compute' THEN say('diff.whole_ops')
+      ELSE say('diff.whole_apis')
     END AS span
   FROM (SELECT * FROM slow_path._statistics_basis UNION ALL SELECT * FROM fast_path._statistics_basis)
   WHERE cause = $cause
 ),
 checked AS (
-  SELECT *, fill('no {1} were compared: ', CASE $cause WHEN 'compute' THEN 'ops' ELSE 'APIs' END) || CASE
-    WHEN slow IS NOT NULL AND NOT has_slow THEN slow || ' was not captured'
-    WHEN fast IS NOT NULL AND NOT has_fast THEN fast || ' was not captured'
+  SELECT *, CASE
+    WHEN slow IS NOT NULL AND NOT has_slow THEN say('diff.not_captured', side => slow)
+    WHEN fast IS NOT NULL AND NOT has_fast THEN say('diff.not_captured', side => fast)
     WHEN slow IS NOT NULL AND NOT slow_has_data OR fast IS NOT NULL AND NOT fast_has_data THEN
-      CASE WHEN slow IS NOT NULL AND NOT slow_has_data THEN slow ELSE fast END || CASE
-        WHEN is_by_step THEN ' has none on record in the selected steps'
-        WHEN $cause = 'compute' THEN ' has no op statistics, kernel list or database'
-        ELSE ' has no API statistics, which need Level1 or above'
-      END
-    WHEN slow IS NULL OR fast IS NULL THEN 'there are no two ranks to choose; give --slow and --fast'
-  END AS failure
+      say(CASE WHEN is_by_step THEN 'diff.none_in_steps' WHEN $cause = 'compute' THEN 'diff.no_ops' ELSE 'diff.no_apis' END,
+        side => CASE WHEN slow IS NOT NULL AND NOT slow_has_data THEN slow ELSE fast END)
+    WHEN slow IS NULL OR fast IS NULL THEN say('diff.no_pair')
+  END AS why
   FROM sides CROSS JOIN found CROSS JOIN basis
+),
+worded AS (
+  SELECT *, say(CASE WHEN why IS NOT NULL THEN 'diff.failed' END, why,
+    what => say(CASE $cause WHEN 'compute' THEN 'diff.ops' ELSE 'diff.apis' END)) AS failure
+  FROM checked
 )
 SELECT CASE
   WHEN failure IS NOT NULL AND coalesce($slow, $fast) IS NULL AND coalesce($slow_path, $fast_path) IS NULL THEN failure
   WHEN failure IS NOT NULL THEN CAST(fail_with(failure) AS TEXT)
-  WHEN slow_steps <> fast_steps THEN
-    fill('slow: {1}; fast: {2}, with its totals over {3} steps scaled to {4} steps; {5}', slow, fast, fast_steps, slow_steps, span)
-  ELSE fill('slow: {1}; fast: {2}; {3}', slow, fast, span)
+  ELSE say(CASE WHEN slow_steps <> fast_steps THEN 'diff.scaled' ELSE 'diff.compared' END, slow, fast, fast_steps, slow_steps, span)
 END AS note
-FROM checked
+FROM worded

@@ -4,6 +4,7 @@
 -- @param fast BIGINT = NULL The rank to compare it with.
 -- @param slow_path DATA = NULL A CSV or database file to use in place of the slow rank.
 -- @param fast_path DATA = NULL A CSV or database file to use in place of the fast rank.
+-- @columns slow BIGINT, fast BIGINT, slow_steps BIGINT, fast_steps BIGINT, scale DOUBLE
 WITH sides AS (
   SELECT s.slow, coalesce(CASE WHEN $fast_path IS NULL OR $fast IS NOT NULL THEN f.fast END,
     CASE WHEN coalesce($slow_path, $fast_path) IS NOT NULL THEN f.slow END) AS fast

@@ -3,6 +3,9 @@
 -- @param cause TEXT = 'compute' `compute` or `host_dispatch`.
 -- @param slow_path DATA = NULL A CSV or database file to use in place of the slow rank.
 -- @param fast_path DATA = NULL A CSV or database file to use in place of the fast rank.
+-- @columns name TEXT, slow_total_time_us DOUBLE, slow_count BIGINT, fast_total_time_us DOUBLE, fast_count BIGINT,
+--   diff_total_time_us DOUBLE, total_time_ratio_slow_vs_fast DOUBLE, slow_avg_time_us DOUBLE, fast_avg_time_us DOUBLE,
+--   avg_time_diff_us DOUBLE, slow_has_data BOOLEAN, fast_has_data BOOLEAN
 WITH sides AS (
   SELECT true AS is_slow, name, count, total_us FROM slow_path._statistics
   WHERE rank IN (SELECT slow FROM _diff_sides WHERE slow IS NOT NULL) AND cause = $cause

@@ -1,6 +1,7 @@
 -- A rank's longest gaps between kernels and communication calls.
 --
 -- @param top BIGINT = 20 How many rows.
+-- @columns rank BIGINT, step BIGINT, next_op TEXT, end_ns BIGINT, previous_op TEXT, start_ns BIGINT, gap_ns BIGINT
 WITH work AS (
   SELECT rank, step, name, start_ns, end_ns FROM kernels WHERE rank IN (SELECT rank FROM _gap_rank)
   UNION ALL

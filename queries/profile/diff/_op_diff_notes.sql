@@ -1,2 +1,4 @@
 -- What `op-diff` compared.
+--
+-- @columns note TEXT
 SELECT * FROM _diff_notes(cause => 'compute')

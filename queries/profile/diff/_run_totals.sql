@@ -1,4 +1,6 @@
 -- A run's time per step on each rank, by figure, op type, API and link.
+--
+-- @columns kind TEXT, name TEXT, rank BIGINT, total_us DOUBLE, amount DOUBLE
 WITH steps AS (
   SELECT rank, count(*) AS steps, sum(span_us) AS span_us, sum(computing_us) AS computing_us, sum(waiting_us) AS waiting_us,
     sum(host_us) AS host_us

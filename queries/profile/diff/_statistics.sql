@@ -1,6 +1,7 @@
 -- Op and API totals under one name, so that both are compared alike. They are of the steps that were read, where the calls are on record.
 --
 -- @inline
+-- @columns cause TEXT, rank BIGINT, name TEXT, count BIGINT, total_us DOUBLE
 SELECT 'compute' AS cause, rank, op_type AS name, count, total_us FROM op_statistic
 WHERE rank NOT IN (SELECT rank FROM _ranks_by_step WHERE cause = 'compute')
 UNION ALL

@@ -1,4 +1,6 @@
 -- For ops and for APIs: whether only some steps were read, and whether the totals can then be made from those steps' calls.
+--
+-- @columns cause TEXT, kind TEXT, is_narrowed BOOLEAN, is_by_step BOOLEAN
 WITH narrowed AS (SELECT count(*) > 0 AS is_narrowed, coalesce(bool_or(has_kernels), false) AS has_kernels FROM _narrowing)
 SELECT 'compute' AS cause, 'op' AS kind, is_narrowed, has_kernels AS is_by_step FROM narrowed
 UNION ALL

@@ -1,4 +1,6 @@
 -- The rank on which to check whether `--steps` left anything out, unless its steps account for all of its op time.
+--
+-- @columns rank BIGINT, calls BIGINT, share_read DOUBLE
 WITH totals AS (
   SELECT rank, sum(count) AS calls, sum(total_us) AS ops_us
   FROM op_statistic
@@ -8,4 +10,4 @@ WITH totals AS (
 SELECT t.rank, calls, sum(computing_us) / ops_us AS share_read
 FROM totals t JOIN step_trace s ON s.rank = t.rank
 GROUP BY t.rank, calls, ops_us
-HAVING sum(computing_us) < 0.9999 * ops_us
+HAVING sum(computing_us) < $share_of_all_ops * ops_us

@@ -1,4 +1,8 @@
 -- Every communication call, matched with its partners and timed against them.
+--
+-- @columns rank BIGINT, step BIGINT, name TEXT, kind TEXT, group_id TEXT, is_p2p BOOLEAN, start_ns BIGINT, end_ns BIGINT,
+--   duration_us DOUBLE, transport TEXT, link_bytes BIGINT, link_us DOUBLE, transit_us DOUBLE, packets BIGINT, unaligned_bytes BIGINT,
+--   retry BOOLEAN, payload_bytes BIGINT, match_id BIGINT, ordinal BIGINT, gap_us DOUBLE, wait_us DOUBLE, members BIGINT, last_rank BIGINT
 WITH job AS (
   -- Level0 text knows three digits of a group's id. If other ranks know all of it, the digits are what they share.
   SELECT coalesce(bool_or(level = 0 AND source = 'text') AND bool_or(level > 0 OR source = 'db'), false) AS has_mixed_ids

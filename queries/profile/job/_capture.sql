@@ -1,4 +1,8 @@
 -- One row on how much of the job was captured.
+--
+-- @columns ranks BIGINT, listed_ranks BIGINT, steps BIGINT, job_ranks BIGINT, has_pipeline BOOLEAN, has_links BOOLEAN, retries BIGINT,
+--   ranks_with_calls BIGINT, size_is_known BOOLEAN, stages_are_given BOOLEAN, pipelines_are_whole BOOLEAN, is_whole BOOLEAN,
+--   can_replay BOOLEAN
 WITH listed AS (
   SELECT count(*) AS listed_ranks, count(stage) AS ranks_with_stage, max(rank) AS highest_rank, max(world_size) AS world_size
   FROM _ranks

@@ -1,5 +1,7 @@
 -- One row, if some ranks made all their calls long after the others had made theirs. That may be their clocks.
 -- But the ranks of one job take equally long for a step, so if that differs too, these are two runs.
+--
+-- @columns earlier TEXT, later TEXT, apart_minutes DOUBLE, are_two BOOLEAN
 WITH ranks AS (
   SELECT rank, min(first_ns) AS first_ns, max(last_ns) AS last_ns FROM _call_totals GROUP BY rank
 ),

@@ -1,5 +1,7 @@
 -- What tells stages apart when only some ranks or files were captured: the order of a rank's sends and receives,
 -- its place in their group, how many collectives it makes, and which op types it runs. A slow card changes none of these.
+--
+-- @columns rank BIGINT, signature TEXT
 WITH first_steps AS (
   SELECT rank, max(step) AS step FROM _call_totals WHERE rank IN (SELECT rank FROM _unplaced_ranks) GROUP BY rank
 ),

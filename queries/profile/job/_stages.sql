@@ -1,5 +1,7 @@
 -- Each rank's peers: its pipeline stage, from the metadata or a cluster summary, else from its send and receive
 -- partners, else from what it runs.
+--
+-- @columns rank BIGINT, host TEXT, host_name TEXT, stage BIGINT, is_guessed BOOLEAN
 WITH partners AS (
   SELECT rank, last_rank FROM _calls WHERE is_p2p GROUP BY rank, last_rank
 ),

@@ -2,6 +2,9 @@
 --
 -- Host time is Free plus Preparing, since a stall before a step's first kernel shows only in Preparing.
 -- Fused kernels count as communication, since they wait for peers.
+--
+-- @columns rank BIGINT, step BIGINT, computing_us DOUBLE, host_us DOUBLE, waiting_us DOUBLE, span_us DOUBLE, communication_us DOUBLE,
+--   overlapped_us DOUBLE, free_us DOUBLE, preparing_us DOUBLE, bubble_us DOUBLE
 WITH booked AS (
   SELECT * REPLACE (coalesce(step, -1) AS step), greatest(coalesce(preparing_us, 0), 0) AS lead_us
   FROM step_trace

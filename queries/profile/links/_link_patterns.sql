@@ -1,4 +1,6 @@
 -- Slowness that all links share, on the stage that loses most by it.
+--
+-- @columns reason TEXT, steps BIGINT[], transport TEXT, rate DOUBLE, usual_rate DOUBLE, packet_bytes BIGINT, lost_us DOUBLE
 WITH stages AS (
   SELECT reason, g.stage, sum(excess_us) / count(DISTINCT s.rank) AS excess_us, count(DISTINCT s.rank) AS ranks,
     array_sort(array_agg(DISTINCT step)) AS steps, first_value(transport ORDER BY excess_us DESC, transport) AS transport,

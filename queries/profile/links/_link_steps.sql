@@ -4,6 +4,9 @@
 -- @param slow_link_ratio DOUBLE = 0.7 A link is slow at this share of its peers' rate, or below.
 -- @param min_message_kb DOUBLE = 64 Smaller messages measure latency, and are not used to judge a link.
 -- @param floor_gb_s DOUBLE = 2 Peers slower than this on large messages are no reference; the usual rate is used.
+-- @columns rank BIGINT, step BIGINT, group_id TEXT, kind TEXT, peer BIGINT, peer_group_rank BIGINT, bytes BIGINT,
+--   transit_us DOUBLE, message_bytes BIGINT, packet_bytes BIGINT, unaligned_share DOUBLE, retries BIGINT, peer_packet_bytes DOUBLE,
+--   peer_unaligned_share DOUBLE, transport TEXT, peer_us DOUBLE, is_slow BOOLEAN, end_key TEXT
 WITH sized AS (
   SELECT l.rank, coalesce(l.step, -1) AS step, l.group_id, l.kind, l.peer, l.peer_group_rank, l.transport, l.bytes, l.transit_us,
     l.bytes / greatest(coalesce(c.moving_calls, 1), 1) AS message_bytes,

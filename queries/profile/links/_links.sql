@@ -1,4 +1,7 @@
 -- Each link as one end recorded it, over all steps.
+--
+-- @columns rank BIGINT, peer BIGINT, end_key TEXT, transport TEXT, bytes BIGINT, transit_us DOUBLE, peer_us DOUBLE, excess_us DOUBLE,
+--   slow_bytes BIGINT, slow_us DOUBLE, retries BIGINT, steps BIGINT[], small_packets_us DOUBLE, unaligned_us DOUBLE, reason TEXT
 WITH steps AS (
   -- Packets are the call's, so they would slow all its links.
   SELECT *, bool_and(is_slow) OVER (PARTITION BY rank, step, group_id, kind, transport) AS all_are_slow

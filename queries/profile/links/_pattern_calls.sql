@@ -2,6 +2,8 @@
 -- each with its transfer time above what those bytes would take at the usual rate.
 --
 -- @param small_packet_mb DOUBLE = 2 Packets below this size count as small.
+-- @columns rank BIGINT, step BIGINT, match_id BIGINT, group_id TEXT, kind TEXT, transport TEXT, link_bytes BIGINT, link_us DOUBLE,
+--   packets BIGINT, unaligned_bytes BIGINT, usual_rate DOUBLE, excess_us DOUBLE, reason TEXT
 WITH slow AS (
   SELECT c.rank, c.step, c.match_id, c.group_id, c.kind, c.transport, c.link_bytes, c.link_us, c.packets, c.unaligned_bytes, usual_rate,
     least(c.duration_us - c.wait_us, c.link_us) * (1 - c.link_bytes / c.link_us / usual_rate) AS excess_us,

@@ -1,4 +1,8 @@
 -- The slow links, each with the ranks to blame: a card that is behind several of them, else both ends.
+--
+-- @columns rank BIGINT, peer BIGINT, end_key TEXT, transport TEXT, bytes BIGINT, transit_us DOUBLE, peer_us DOUBLE, excess_us DOUBLE,
+--   slow_bytes BIGINT, slow_us DOUBLE, retries BIGINT, steps BIGINT[], small_packets_us DOUBLE, unaligned_us DOUBLE, reason TEXT, fix TEXT,
+--   blamed BIGINT[], shared_by BIGINT, link TEXT
 WITH slow AS (
   SELECT * FROM _links WHERE reason IS NOT NULL
 ),

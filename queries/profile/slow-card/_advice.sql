@@ -1,4 +1,6 @@
 -- The next thing to do, by reason or by what filled a gap.
+--
+-- @columns topic TEXT, english TEXT, chinese TEXT
 SELECT * FROM (VALUES
   ('slow_launch', 'Bind the process to idle cores near its card (CPU_AFFINITY_CONF=1), and look for other load or a low CPU clock on that host.',
     '将该进程绑定到靠近该卡的空闲核（CPU_AFFINITY_CONF=1），并检查该主机是否有其他负载或 CPU 降频。'),

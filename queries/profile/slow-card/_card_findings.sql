@@ -1,4 +1,7 @@
 -- Slow cards, one row for each cause and reason.
+--
+-- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], lost_us DOUBLE, confidence TEXT,
+--   evidence TEXT, topic TEXT, worst BIGINT
 WITH members AS (
   SELECT c.*, g.host, g.host_name, g.is_guessed,
     count(*) OVER (PARTITION BY c.fix, g.host) = h.ranks AND h.ranks > 1 AND h.hosts > 1 AS fills_host,

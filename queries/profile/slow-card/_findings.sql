@@ -1,4 +1,7 @@
 -- All findings, numbered from the costliest, with their advice.
+--
+-- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], lost_us DOUBLE, confidence TEXT,
+--   evidence TEXT, topic TEXT, worst BIGINT, advice TEXT, place UInt64
 WITH outside AS (
   SELECT 'rank' AS scope, CASE WHEN c.is_sure THEN [c.rank] ELSE CAST([] AS BIGINT[]) END AS ranks, 'unknown' AS cause,
     'not_captured' AS reason, CAST(NULL AS TEXT) AS culprit, d.steps, d.lost_us,

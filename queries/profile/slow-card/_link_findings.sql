@@ -1,4 +1,7 @@
 -- Slow links, one row for each reason, and what slows all links alike.
+--
+-- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], lost_us DOUBLE, confidence TEXT,
+--   evidence TEXT, topic TEXT, worst BIGINT
 WITH links AS (
   SELECT *, row_number() OVER (PARTITION BY fix ORDER BY round(excess_us) DESC, rank, end_key, transport) AS place FROM _slow_links
 ),

@@ -1,4 +1,7 @@
 -- Work that is spread unevenly: a heavy or slow stage, and slowness that moves.
+--
+-- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], lost_us DOUBLE, confidence TEXT,
+--   evidence TEXT, topic TEXT, worst BIGINT
 WITH heavy AS (
   SELECT array_sort(flatten(array_agg(ranks))) AS ranks, array_sort(array_distinct(flatten(array_agg(l.steps)))) AS steps,
     array_agg(stage) AS stages, max(excess_us) AS lost_us, max(computing_us) AS computing_us

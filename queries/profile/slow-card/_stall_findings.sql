@@ -1,6 +1,8 @@
 -- Waiting that is no single card's fault: for the hosts of one stage or of all, and in every all-to-all.
 --
 -- @param host_bound_share DOUBLE = 0.1 The cluster is host-bound when even its faster ranks wait for the host for this share of the step.
+-- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], lost_us DOUBLE, confidence TEXT,
+--   evidence TEXT, topic TEXT, worst BIGINT
 WITH usual AS (
   SELECT avg(l.host_us) AS host_us, array_sort(array_distinct(flatten(array_agg(l.steps)))) AS steps
   FROM _stage_loads l LEFT ANTI JOIN _stalled_stages s ON s.stage = l.stage

@@ -3,13 +3,13 @@
 -- Training is synchronous, so one late rank makes the others wait, and their waiting is booked as communication.
 -- Each rank is therefore judged by its own work, step by step, against the ranks of its pipeline stage.
 --
--- @section conclusion text Conclusion | 结论
+-- @section conclusion text
 -- @section findings table(scope,ranks,cause,reason,culprit,lost_ms_per_step,confidence)
--- @section evidence table Evidence across ranks | 各卡对比
--- @section root_cause list Root cause | 根因
+-- @section evidence table
+-- @section root_cause list
 -- @section differences table
--- @section advice list What to do | 处理建议
--- @section not_checked list Not checked | 未检查项
+-- @section advice list
+-- @section not_checked list
 -- @bar findings lost_ms_per_step
 -- @bar evidence slowest_ms,reference_ms
 -- @bar differences ms,reference_ms

@@ -1,6 +1,6 @@
 -- The verdict on precision dumps.
 --
--- @section conclusion text Precision | 精度
+-- @section conclusion text
 -- @section origins table(step,rank,node,module,value,cause,source,ranks_reached)
 -- @main origins
 -- @notes _nan_notes

@@ -1,4 +1,6 @@
 -- Where each NaN or infinity began.
 --
 -- @finding
+-- @columns step BIGINT, rank BIGINT, node TEXT, module TEXT, value TEXT, cause TEXT, source TEXT, occurrences BIGINT,
+--   ranks_reached BIGINT[], spread TEXT, stack TEXT[]
 SELECT * FROM nan_origin ORDER BY step, cause = 'peer not dumped', cardinality(ranks_reached) DESC, rank, node

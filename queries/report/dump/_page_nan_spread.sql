@@ -2,6 +2,8 @@
 -- Where ranks share a column, it shows an origin if there is one.
 --
 -- @param matrix_size BIGINT = 64 How many rows and columns a matrix may have.
+-- @columns x BIGINT, x_label TEXT, y BIGINT, y_label TEXT, from_x BIGINT, from_y BIGINT, mark TEXT, rank BIGINT, step BIGINT, node TEXT,
+--   via TEXT, from_rank BIGINT, from_node TEXT, ranks_here BIGINT
 WITH binned AS (
   SELECT rank, (CAST(row_number() OVER (ORDER BY rank) AS BIGINT) - 1) / ((count(*) OVER () - 1) / greatest($matrix_size, 1) + 1) AS x
   FROM (SELECT DISTINCT rank FROM _dump_files)
@@ -26,8 +28,8 @@ shown AS (
   FROM linked l LEFT JOIN placed f ON f.step = l.step AND f.rank = l.from_rank
   WHERE l.nth = 1 AND l.y <= $matrix_size
 )
-SELECT c.x, x_label, y, concat('step ', step, CASE WHEN row_hop > 0 THEN fill(localized($lang, ', hop {1}', '，第 {1} 跳'), row_hop) END) AS y_label,
-  from_x, from_y, CASE WHEN via = 'origin' THEN fill(localized($lang, 'rank {1}', '卡 {1}'), rank) END AS mark,
+SELECT c.x, x_label, y, concat('step ', step, CASE WHEN row_hop > 0 THEN say('label.hop', hop => row_hop) END) AS y_label,
+  from_x, from_y, CASE WHEN via = 'origin' THEN say('label.rank', rank) END AS mark,
   rank, step, node, via, from_rank, from_node, nullif(ranks_here, 1) AS ranks_here
 FROM columns c LEFT JOIN shown s ON s.x = c.x
 ORDER BY y, c.x

@@ -1,6 +1,6 @@
 -- The verdict on an expert placement.
 --
--- @section conclusion text Expert dispatch | 专家分发
+-- @section conclusion text
 -- @section policies table
 -- @bar policies cross_node_percent
 -- @bar policies imbalance_mean,imbalance_worst

@@ -1,6 +1,8 @@
 -- The share of all tokens that each GPU sends to each GPU. Where GPUs share a row or a column, their shares are added up.
 --
 -- @param matrix_size BIGINT = 64 How many rows and columns a matrix may have.
+-- @columns x BIGINT, x_label TEXT, y BIGINT, y_label TEXT, band TEXT, darkest DOUBLE, source_gpu TEXT, target_gpu TEXT,
+--   token_percent DOUBLE, tokens DOUBLE
 WITH sized AS (
   SELECT gpus, gpus_per_node, (gpus - 1) / greatest($matrix_size, 1) + 1 AS width FROM _expert_cluster
 ),
@@ -16,7 +18,7 @@ labelled AS (
 )
 SELECT x, x_label, y, y_label,
   CASE WHEN gpus_per_node < gpus AND gpus_per_node > width AND gpus_per_node % width = 0
-    THEN fill(localized($lang, 'node {1}', '节点 {1}'), x * width / gpus_per_node) END AS band,
+    THEN say('label.node', node => x * width / gpus_per_node) END AS band,
   100 * max(share) OVER () AS darkest, y_label AS source_gpu, x_label AS target_gpu, round(100 * share, 3) AS token_percent, round(tokens) AS tokens
 FROM labelled
 ORDER BY y, x

@@ -1,4 +1,6 @@
 -- The title and caption of each figure on a profile, and what to say if it has no data.
+--
+-- @columns figure TEXT, title TEXT, caption TEXT, why_empty TEXT
 WITH facts AS (
   SELECT c.ranks_with_calls, c.has_links, ops.slow AS op_slow, ops.fast AS op_fast, apis.slow AS api_slow, apis.fast AS api_fast,
     CASE WHEN width > 1 THEN fill(localized($lang,

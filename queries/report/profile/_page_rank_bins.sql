@@ -1,6 +1,7 @@
 -- The column of each rank in a figure. Ranks run stage by stage, and neighbours share a column when there are too many.
 --
 -- @param columns BIGINT = 128 About how many columns a figure by rank may have.
+-- @columns rank BIGINT, width BIGINT, x BIGINT, x_label TEXT, band TEXT
 WITH sized AS (
   SELECT rank, stage, (count(*) OVER () - 1) / greatest($columns, 1) + 1 AS width, max(stage) OVER () > min(stage) OVER () AS has_stages
   FROM step_summary

@@ -2,6 +2,8 @@
 -- The rows are the slow cards, then the origins that cause the most waiting. A shared column shows the rank that waits longest.
 --
 -- @param origins BIGINT = 12 How many rows of origins the figure has.
+-- @columns x BIGINT, x_label TEXT, band TEXT, y BIGINT, y_label TEXT, darkest DOUBLE, waiting_rank BIGINT, origin_rank BIGINT,
+--   wait_ms_per_step DOUBLE
 WITH outside AS (
   SELECT unnest(waiting_ranks) AS rank, origin_rank, wait_ms FROM late_arrivals WHERE NOT is_captured
 ),
@@ -24,8 +26,8 @@ ranked AS (
   FROM origins o JOIN waits w ON w.origin = o.origin JOIN _page_rank_bins b ON b.rank = w.rank
   WHERE o.y <= $origins
 )
-SELECT c.x, c.x_label, c.band, y, CASE origin WHEN -1 THEN localized($lang, 'not captured', '未采集') ELSE CAST(origin AS TEXT) END AS y_label,
-  greatest(max(wait_ms) OVER (), 0.1 * step_us / 1e3) AS darkest,
+SELECT c.x, c.x_label, c.band, y, CASE origin WHEN -1 THEN say('label.not_captured') ELSE CAST(origin AS TEXT) END AS y_label,
+  greatest(max(wait_ms) OVER (), $darkest_share * step_us / 1e3) AS darkest,
   rank AS waiting_rank, nullif(origin, -1) AS origin_rank, round(wait_ms, 2) AS wait_ms_per_step
 FROM _step_time
 CROSS JOIN (SELECT DISTINCT x, x_label, band FROM _page_rank_bins) c

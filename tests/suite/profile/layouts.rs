@@ -147,12 +147,12 @@ fn a_summary_adds_the_ranks_that_have_no_capture_if_it_is_of_the_same_run() {
 fn three_digits_that_fit_two_groups_stay_three_digits() {
     let names = ["a", "b"].map(|prefix| {
         let mut names = (0..).map(|number| format!("{prefix}{number}"));
-        names.find(|name| ascq_udfs::group_hash(name) % 1000 == 97).unwrap()
+        names.find(|name| ascq_base::names::group_hash(name) % 1000 == 97).unwrap()
     });
     let data = Data::new();
     data.output("r", 0, "kernel_details.csv", format!("{KERNEL_HEADER}\n1,hcom_allReduce__097_0_1,N/A,HCCL,1,1,,0\n"));
     for (listed, group_id) in
-        [(&names[..1], ascq_udfs::group_hash(&names[0]).to_string()), (&names[..], "097".to_owned())]
+        [(&names[..1], ascq_base::names::group_hash(&names[0]).to_string()), (&names[..], "097".to_owned())]
     {
         let groups: serde_json::Map<_, _> =
             listed.iter().map(|name| (name.clone(), json!({"global_ranks": [0, 1]}))).collect();

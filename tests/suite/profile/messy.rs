@@ -111,7 +111,12 @@ fn json_may_have_a_mark_another_encoding_and_nan() {
         {"Wait Time Ratio": NaN, "Elapse Time(ms)": "0.43614", "Start Timestamp(us)": 1736408883704643.212}}}}}"#;
     let data = Data::new();
     data.output("a", 0, "communication.json", format!("\u{feff}{text}"));
-    data.output("b", 1, "communication.json", text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    data.output(
+        "b",
+        1,
+        "communication.json",
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>(),
+    );
     let row = json!([3, "18446744073709551001", 1_736_408_883_704_643_212_i64, 436.14]);
     data.sql("SELECT step, group_id, start_ns, duration_us FROM comm_ops").exits(0).gives(json!([row, row]));
 }

@@ -6,7 +6,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng, seq::IndexedRandom};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{Data, OUTPUT, STEP_HEADER};

@@ -7,6 +7,7 @@ mod window;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use ascq_base::{Type, arrow_fields};
 use datafusion::arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, ListArray, StringViewArray, StructArray,
 };
@@ -14,8 +15,6 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::{Result, plan_err};
 use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::{Signature, Volatility};
-
-use crate::types::{Type, arrow_fields};
 
 #[derive(Debug)]
 pub struct Function {
@@ -66,7 +65,7 @@ impl Function {
         }
     }
 
-    /// A struct stays as it was given, so that a caller may leave members out.
+    /// A struct stays as it was given, so that a caller may leave members out, and so does a value of any type.
     fn arg_types(&self, types: &[DataType]) -> Result<Vec<DataType>> {
         let (given, declared) = (types.len(), self.args.len());
         let repeats = self.args.last().is_some_and(|(name, ..)| name.ends_with("..."));
@@ -74,7 +73,7 @@ impl Function {
             return plan_err!("{} was given {given} arguments", self.syntax());
         }
         let wanted = |index: usize| match self.args[index.min(declared - 1)].1 {
-            Type::Struct(_) => types[index].clone(),
+            Type::Struct(_) | Type::Any => types[index].clone(),
             kind => kind.arrow(),
         };
         Ok((0..given).map(wanted).collect())

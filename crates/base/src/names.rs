@@ -1,0 +1,15 @@
+//! Names that several parts of ascq must spell alike.
+
+use std::collections::HashSet;
+
+/// Takes `name` for a column, with `_2`, `_3` added if it is taken already.
+pub fn free_name(name: &str, taken: &mut HashSet<String>) -> String {
+    let mut candidates = std::iter::once(name.to_owned()).chain((2..).map(|n| format!("{name}_{n}")));
+    candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
+}
+
+/// The hash by which HCCL names a group in op names and JSON keys.
+pub fn group_hash(name: &str) -> u64 {
+    let fold = |factor: u32| name.chars().fold(0u32, |sum, c| sum.wrapping_mul(factor).wrapping_add(c as u32));
+    u64::from(fold(29)) << 32 | u64::from(fold(131))
+}

@@ -1,0 +1,328 @@
+//! The library's front door: open a location, then run named queries or SQL.
+
+use ascq_base::{Diagnostics, Error, ErrorKind, Message, say};
+mod engine;
+mod executor;
+mod planner;
+mod rank_lists;
+mod run;
+mod scope;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use ascq_base::{Progress, suggest};
+use ascq_read::pack;
+use ascq_read::registry::{self, Domain};
+use ascq_read::store::Input;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::common::DataFusionError;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::stream::{RecordBatchReceiverStreamBuilder, RecordBatchStreamAdapter};
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use engine::Engine;
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt};
+use planner::Planner;
+use run::{Run, in_memory};
+use scope::Scope;
+use tokio::sync::Notify;
+
+use crate::answer::{Answer, RowSet};
+use crate::distributed::WorkerStats;
+use crate::library::{Library, Params, syntax};
+use crate::options::Options;
+use crate::plain_error;
+use crate::threads::Threads;
+
+/// A streamed result starts only after this many rows, so that damage found by then leaves no row behind.
+const ROWS_HELD_BACK: usize = 200_000;
+
+/// One location and the queries that can run on it. Clones share everything.
+///
+/// It works on threads of its own, so its futures can be awaited in any runtime, or in none.
+/// Each of its errors is an [`Error`].
+#[derive(Clone)]
+pub struct Session {
+    engine: Arc<Engine>,
+    data: Arc<Scope>,
+    threads: Arc<Threads>,
+    cancelled: Arc<Notify>,
+}
+
+impl Session {
+    /// `data` is a folder, a file or a bucket's URL. Nothing is read until a query needs it.
+    pub fn open(data: &str, options: Options) -> Result<Self> {
+        Self::new(options, |engine| engine.scope_at(data))
+    }
+
+    /// A session whose tables are empty until [`Session::define`] fills them.
+    pub fn without_data(options: Options) -> Result<Self> {
+        Self::new(options, |engine| Scope::new(None, engine.options.clone()))
+    }
+
+    fn new(options: Options, data: impl FnOnce(&Engine) -> Arc<Scope>) -> Result<Self> {
+        let language = options.lang;
+        let typed = |kind| move |error| Error::of(&error, kind).in_language(language);
+        let threads = Arc::new(Threads::new(options.thread_count()).map_err(typed(ErrorKind::Limit))?);
+        let engine = Arc::new(Engine::new(options).map_err(typed(ErrorKind::BadQuery))?);
+        Ok(Session { data: data(&engine), engine, threads, cancelled: Arc::default() })
+    }
+
+    /// Makes every call that is running fail as [`ErrorKind::Cancelled`]. Dropping a call's future stops it too.
+    pub fn cancel(&self) {
+        self.cancelled.notify_waiters();
+    }
+
+    /// Every call goes through here.
+    async fn call<T: Send + 'static, F>(&self, work: impl FnOnce(Session) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let result = tokio::select! {
+            biased;
+            () = self.cancelled.notified() => Err(Error::cancelled().into()),
+            result = self.threads.run(work(self.clone())) => result,
+        };
+        Ok(result.map_err(|error| self.engine.failed(&error))?)
+    }
+
+    /// For work on input, which blocks.
+    async fn call_blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let work = move |session| Ok(work(&session).map_err(|error| Error::of(&error, ErrorKind::BadInput))?);
+        self.call(|session| async move { tokio::task::spawn_blocking(move || work(session)).await? }).await
+    }
+
+    pub fn location(&self) -> &str {
+        self.data.location()
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.engine.options
+    }
+
+    pub fn library(&self) -> &Library {
+        &self.engine.library
+    }
+
+    /// The notes and the unreadable input so far. Check them: a damaged file is left out of a result, and is no error.
+    pub fn diagnostics(&self) -> &Diagnostics {
+        &self.engine.diagnostics
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.engine.scans.progress
+    }
+
+    /// What each of [`Options::workers`] has done so far.
+    pub fn worker_stats(&self) -> Vec<WorkerStats> {
+        self.engine.executor.worker_stats()
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.engine.scans.input
+    }
+
+    /// The names of all SQL functions, DataFusion's too.
+    pub fn function_names(&self) -> Vec<String> {
+        let state = self.engine.executor.state();
+        let names = state.scalar_functions().keys().chain(state.aggregate_functions().keys());
+        names.chain(state.window_functions().keys()).cloned().collect()
+    }
+
+    /// The kinds of input that the location holds. With none, the error says what was looked for.
+    pub async fn domains(&self) -> Result<Vec<Domain>> {
+        self.call_blocking(|session| {
+            let (mut held, mut looked_for) = (Vec::new(), Vec::new());
+            for domain in Domain::ALL {
+                match session.data.source(domain) {
+                    Ok(_) => held.push(domain),
+                    Err(error) if Error::is_absence(&error) => looked_for.push(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            if held.is_empty() { Err(Error::absent(Message::join(looked_for, "; ")).into()) } else { Ok(held) }
+        })
+        .await
+    }
+
+    /// The NAME of each `raw.NAME`.
+    pub async fn raw_tables(&self) -> Result<Vec<String>> {
+        self.call_blocking(|session| session.data.raw_source()?.raw_names()).await
+    }
+
+    /// Converts the data to Parquet in `destination`, which then serves as data.
+    pub async fn pack(&self, destination: &str, with_raw: bool) -> Result<pack::Summary> {
+        let destination = destination.to_owned();
+        self.call_blocking(move |session| {
+            let (kinds, progress) = (session.options().kinds().collect(), session.progress());
+            let settings = pack::Settings { destination, with_raw, kinds, read: registry::read, progress };
+            pack::write(&session.engine.discovery(session.location()), &settings)
+        })
+        .await
+    }
+
+    /// Runs a named query or a report.
+    pub async fn run(&self, name: &str, params: &Params) -> Result<Answer> {
+        self.run_all(&[(name, params)]).await?.pop().context("the query gave no answer")
+    }
+
+    /// Runs several, computing what they share once.
+    pub async fn run_all(&self, calls: &[(&str, &Params)]) -> Result<Vec<Answer>> {
+        let calls: Vec<_> = calls.iter().map(|&(name, params)| (name.to_owned(), params.clone())).collect();
+        self.call(|session| async move { session.answers(&calls).await }).await
+    }
+
+    async fn answers(&self, calls: &[(String, Params)]) -> Result<Vec<Answer>> {
+        let mut queries = Vec::new();
+        for (name, params) in calls {
+            let query = self.library().get(name)?;
+            let known = self.library().params(query)?;
+            if let Some(name) = params.0.keys().find(|name| known.iter().all(|param| param.name != **name)) {
+                let kind = format!("parameter of {}", query.command_name());
+                return Err(suggest::unknown(&kind, name, known.iter().map(|param| &param.name)));
+            }
+            queries.push((query, params));
+        }
+        let queries = &queries;
+        let answers = self
+            .until_sound(|run| async move {
+                let calls = queries
+                    .iter()
+                    .map(|(query, params)| run.call(query, &self.data, params))
+                    .collect::<Result<Vec<_>>>()?;
+                try_join_all(calls.into_iter().map(|call| run.answer(call))).await
+            })
+            .await?;
+        let (answers, notes): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
+        notes.into_iter().flatten().for_each(|note| self.diagnostics().note(note));
+        Ok(answers)
+    }
+
+    /// Runs one read-only statement.
+    pub async fn sql(&self, sql: &str) -> Result<RowSet> {
+        let sql = sql.to_owned();
+        self.call(|session| async move { session.rows_of(&syntax::parse(&sql)?).await }).await
+    }
+
+    /// Runs one read-only statement whose result need not fit in memory. `params` are its `$name`s, and reach the named queries it uses.
+    pub async fn stream(&self, sql: &str, params: &Params) -> Result<SendableRecordBatchStream> {
+        let (sql, params) = (sql.to_owned(), params.clone());
+        self.call(|session| async move { Ok(session.handed_over(session.started(&sql, &params).await?)) }).await
+    }
+
+    /// `rows` for a reader on any thread. They are still computed on the session's.
+    fn handed_over(&self, mut rows: SendableRecordBatchStream) -> SendableRecordBatchStream {
+        let schema = rows.schema();
+        let mut handed = RecordBatchReceiverStreamBuilder::new(schema.clone(), 2);
+        let (sender, session) = (handed.tx(), self.clone());
+        let pump = async move {
+            let all = async {
+                while let Some(batch) = rows.try_next().await.map_err(plain_error)?
+                    && sender.send(Ok(batch)).await.is_ok()
+                {}
+                Ok(())
+            };
+            let result = tokio::select! {
+                () = session.cancelled.notified() => Err(Error::cancelled().into()),
+                result = all => result,
+            };
+            result.map_err(|error| DataFusionError::External(Box::new(session.engine.failed(&error))))
+        };
+        handed.spawn_on(pump, self.threads.handle());
+        // The stream may outlive the session, and needs its threads to the end.
+        let threads = self.threads.clone();
+        Box::pin(RecordBatchStreamAdapter::new(schema, handed.build().inspect(move |_| _ = threads.handle())))
+    }
+
+    async fn started(&self, sql: &str, params: &Params) -> Result<SendableRecordBatchStream> {
+        let statement = &syntax::parse(sql)?;
+        let (first, rest) = self
+            .until_sound(|run| async move {
+                let plan =
+                    Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
+                let mut rest = self.engine.executor.stream(&plan).await?;
+                let (mut first, mut rows) = (Vec::new(), 0);
+                while rows < ROWS_HELD_BACK
+                    && let Some(batch) = rest.try_next().await.map_err(plain_error)?
+                {
+                    rows += batch.num_rows();
+                    first.push(Ok(batch));
+                }
+                Ok((first, (rest.schema(), (rows >= ROWS_HELD_BACK).then_some(rest))))
+            })
+            .await?;
+        let (diagnostics, (schema, rest)) = (self.diagnostics().clone(), rest);
+        let problems = diagnostics.problem_count();
+        let check = futures::stream::once(async move {
+            if diagnostics.problem_count() > problems {
+                diagnostics.note(say!("query.late_damage"));
+            }
+            futures::stream::empty()
+        });
+        let batches = futures::stream::iter(first).chain(futures::stream::iter(rest).flatten()).chain(check.flatten());
+        Ok(Box::pin(RecordBatchStreamAdapter::new(schema, batches)))
+    }
+
+    /// Like [`Session::sql`], but also takes `CREATE TABLE name AS ...`, which keeps a result in memory and gives `None`.
+    pub async fn execute(&self, sql: &str) -> Result<Option<RowSet>> {
+        let sql = sql.to_owned();
+        self.call(|session| async move { session.executed(syntax::parse(&sql)?).await }).await
+    }
+
+    async fn executed(&self, mut statement: Statement) -> Result<Option<RowSet>> {
+        let (name, query) = match syntax::standard(&mut statement) {
+            Some(ast::Statement::CreateTable(ast::CreateTable { name, query: Some(query), .. })) => {
+                (name, query.clone())
+            }
+            Some(ast::Statement::CreateView(ast::CreateView { name, query, .. })) => (name, query.clone()),
+            _ => return self.rows_of(&statement).await.map(Some),
+        };
+        let [ast::ObjectNamePart::Identifier(name)] = &name.0[..] else {
+            bail!("a new table's name cannot have a dot")
+        };
+        let name = syntax::normalized(name);
+        let rows = self.rows_of(&Statement::Statement(Box::new(ast::Statement::Query(query)))).await?;
+        self.define(&name, rows).map(|()| None)
+    }
+
+    /// Makes `rows` the table `name` for this session. In place of a declared table, columns left out are NULL.
+    pub fn define(&self, name: &str, rows: RowSet) -> Result<()> {
+        let rows = match registry::table(name) {
+            Some((_, table)) => rows.conformed(table.schema()).with_context(|| format!("cannot replace {name}")),
+            None => Ok(rows),
+        };
+        self.data.define(name.to_owned(), rows.and_then(in_memory).map_err(|error| self.engine.failed(&error))?);
+        Ok(())
+    }
+
+    /// The tables that [`Session::define`] has made.
+    pub fn defined(&self) -> Vec<(String, SchemaRef)> {
+        self.data.all_defined()
+    }
+
+    async fn rows_of(&self, statement: &Statement) -> Result<RowSet> {
+        let params = &Params::new();
+        self.until_sound(|run| async move {
+            let plan = Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
+            self.engine.executor.collect(&plan, &run.kept).await
+        })
+        .await
+    }
+
+    /// Starts again whenever an attempt finds new damage, so that no result holds part of a damaged file.
+    async fn until_sound<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn(Arc<Run>) -> F) -> Result<T> {
+        loop {
+            let problems = self.diagnostics().problem_count();
+            let run = Run::start(&self.engine);
+            let result = attempt(run.0.clone()).await;
+            if self.diagnostics().problem_count() == problems {
+                return result;
+            }
+        }
+    }
+}

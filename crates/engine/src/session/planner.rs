@@ -1,0 +1,228 @@
+//! Turns a parsed statement into a plan: binds its parameters, and finds each table and named query that it mentions.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use ascq_base::{Problem, Type, suggest};
+use ascq_read::registry;
+use datafusion::catalog::{
+    CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider, TableProvider,
+};
+use datafusion::execution::context::SQLOptions;
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use futures::FutureExt;
+use futures::future::{BoxFuture, ready, try_join_all};
+use serde_json::json;
+
+use super::rank_lists;
+use super::run::{Run, in_memory};
+use super::scope::Scope;
+use crate::answer::RowSet;
+use crate::library::syntax::{self, Mention};
+use crate::library::{ParamType, ParamValue, Params, Query};
+use crate::{plain_error, repairs};
+
+const PROBLEMS_TABLE: &str = "input_problems";
+
+type Finding = BoxFuture<'static, Result<Option<Arc<dyn TableProvider>>>>;
+
+pub(super) struct Planner<'a> {
+    pub run: &'a Arc<Run>,
+    pub scope: &'a Arc<Scope>,
+    pub params: &'a Params,
+    /// `None` for ad-hoc SQL.
+    pub query: Option<&'a Query>,
+}
+
+impl Planner<'_> {
+    pub async fn plan(&self, mut statement: Statement) -> Result<LogicalPlan> {
+        ensure!(
+            reads_only(&mut statement),
+            "only a query, EXPLAIN, DESCRIBE or SHOW can run here; to save a result, use -o FILE"
+        );
+        self.blame(syntax::bind(&mut statement, |name| self.value_of(name)))?;
+        self.blame(syntax::expand_say(&mut statement, self.run.engine.options.lang))?;
+        let mentions = syntax::mentions(&mut statement);
+        let findings = self.blame(mentions.iter().map(|mention| self.find(mention)).collect::<Result<Vec<_>>>())?;
+        let tables = try_join_all(findings).await?;
+
+        let catalog = Catalog::default();
+        if self.query.is_none() {
+            for (domain, table) in registry::tables() {
+                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table)?)?;
+            }
+        }
+        let mut found = tables.iter().enumerate();
+        let mut calls = Vec::new();
+        syntax::each_relation(&mut statement, |mention, relation| {
+            if let Some((index, Some(table))) = found.next().filter(|_| mention.args.is_some()) {
+                let name = format!("{}({index})", mention.name());
+                syntax::replace_call(relation, &name, mention.name());
+                calls.push((vec![name], table.clone()));
+            }
+        });
+        let plain = mentions.iter().zip(&tables).filter(|(mention, _)| mention.args.is_none());
+        for (path, table) in
+            plain.filter_map(|(mention, table)| Some((mention.path.clone(), table.clone()?))).chain(calls)
+        {
+            catalog.add(&path, table)?;
+        }
+        if mentions.iter().any(|mention| mention.path == [PROBLEMS_TABLE]) {
+            catalog.add(
+                &[PROBLEMS_TABLE.to_owned()],
+                in_memory(problem_rows(&self.run.engine.diagnostics.problems())?)?,
+            )?;
+        }
+
+        let executor = &self.run.engine.executor;
+        let mut state = executor.state().clone();
+        state.register_catalog_list(catalog.0);
+        rank_lists::write_out(&mut statement, &state, executor).await?;
+        let plan = self.blame(state.statement_to_plan(statement).await.map_err(plain_error))?;
+        let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+        read_only.verify_plan(&plan).map_err(plain_error)?;
+        self.blame(repairs::check(&plan).map_err(plain_error))?;
+        Ok(plan)
+    }
+
+    /// Names the query's file in an error that its SQL caused.
+    fn blame<T>(&self, result: Result<T>) -> Result<T> {
+        match self.query {
+            Some(query) => result.with_context(|| query.origin.clone()),
+            None => result,
+        }
+    }
+
+    fn value_of(&self, name: &str) -> Option<(ParamType, ParamValue)> {
+        if name == "lang" {
+            return Some((ParamType::Text, ParamValue::Text(self.run.engine.options.lang.code().to_owned())));
+        }
+        if name == "is_narrowed" {
+            return Some((ParamType::Boolean, ParamValue::Boolean(self.run.engine.options.steps.is_some())));
+        }
+        let Some(text) = self.params.0.get(name) else {
+            let threshold = self.run.engine.library.threshold(self.query, name)?;
+            return Some((threshold.kind.clone(), threshold.default.clone()?));
+        };
+        let kind = self.declared_type(name).unwrap_or_else(|| ParamType::guess(text.as_deref().unwrap_or_default()));
+        let value = text.as_ref().map_or(Some(ParamValue::Null), |text| kind.value(text).ok())?;
+        Some((kind, value))
+    }
+
+    fn declared_type(&self, name: &str) -> Option<ParamType> {
+        let params = self.run.engine.library.params(self.query?).ok()?;
+        params.iter().find(|param| param.name == name).map(|param| param.kind.clone())
+    }
+
+    /// The location that a mention's first name stands for.
+    fn scope_of(&self, mention: &Mention) -> Result<Option<Arc<Scope>>> {
+        let engine = &self.run.engine;
+        let qualifiers = &mention.path[..mention.path.len().saturating_sub(1 + usize::from(mention.is_raw()))];
+        Ok(match qualifiers {
+            [] => Some(self.scope.clone()),
+            [name] if name == "baseline" => Some(engine.baseline(self.scope)?),
+            [name] if self.declared_type(name) == Some(ParamType::Data) => match self.params.0.get(name) {
+                Some(Some(location)) => Some(engine.scope_at(location)),
+                _ => Some(self.scope.clone()),
+            },
+            _ => None,
+        })
+    }
+
+    /// What a mention stands for; `None` leaves it to DataFusion.
+    fn find(&self, mention: &Mention) -> Result<Finding> {
+        let library = &self.run.engine.library;
+        let done = |table| Ok(ready(Ok(table)).boxed());
+        let name = mention.name().to_owned();
+        let Some(scope) = self.scope_of(mention)? else { return done(None) };
+        if mention.is_raw() {
+            return Ok(tokio::task::spawn_blocking(move || scope.raw_table(&name).map(Some))
+                .map(|joined| joined?)
+                .boxed());
+        }
+        if let Some(table) = scope.defined(&name) {
+            return done(Some(table));
+        }
+        if let Some(query) = library.find(&name) {
+            let mut offered = self.params.clone();
+            let params = library.params(query)?;
+            for (name, value) in mention.named_args(&query.header.params)? {
+                if params.iter().all(|param| param.name != name) {
+                    return Err(suggest::unknown(
+                        &format!("parameter of {}", query.name),
+                        &name,
+                        params.iter().map(|param| &param.name),
+                    ));
+                }
+                offered.0.insert(name, syntax::constant(value)?);
+            }
+            return Ok(self.run.table(self.run.call(query, &scope, &offered)?).map(|table| table.map(Some)).boxed());
+        }
+        match registry::table(&name) {
+            Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
+            Some((domain, table)) => done(Some(scope.table(domain, table)?)),
+            None if name == PROBLEMS_TABLE
+                || self.run.engine.executor.state().table_functions().contains_key(&name) =>
+            {
+                done(None)
+            }
+            None => {
+                let known = registry::tables()
+                    .map(|(_, table)| table.name)
+                    .chain(library.public().map(|query| query.name.as_str()));
+                Err(suggest::unknown("table or query", &name, known))
+            }
+        }
+    }
+}
+
+fn reads_only(statement: &mut Statement) -> bool {
+    use ast::Statement::{Explain, ExplainTable, Query, ShowColumns, ShowFunctions, ShowTables};
+    let kind = syntax::standard(statement);
+    matches!(
+        kind,
+        Some(
+            Query(_)
+                | Explain { .. }
+                | ExplainTable { .. }
+                | ShowTables { .. }
+                | ShowColumns { .. }
+                | ShowFunctions { .. }
+        )
+    )
+}
+
+fn problem_rows(problems: &[Problem]) -> Result<RowSet> {
+    let columns = [("rank", Type::Bigint), ("file", Type::Text), ("table_name", Type::Text), ("cause", Type::Text)];
+    let record = |Problem { rank, file, table, cause }: &Problem| json!({"rank": rank, "file": file, "table_name": table, "cause": cause});
+    RowSet::of_records(&columns, &problems.iter().map(record).collect::<Vec<_>>())
+}
+
+/// The tables of one statement, under the names that it uses.
+struct Catalog(Arc<MemoryCatalogProviderList>);
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Catalog(Arc::new(MemoryCatalogProviderList::new()))
+    }
+}
+
+impl Catalog {
+    fn add(&self, path: &[String], table: Arc<dyn TableProvider>) -> Result<()> {
+        let (catalog_name, schema_name, name) = match path {
+            [name] => ("datafusion", "public", name),
+            [schema, name] => ("datafusion", schema.as_str(), name),
+            [catalog, schema, name] => (catalog.as_str(), schema.as_str(), name),
+            _ => bail!("'{}' is not a table's name", path.join(".")),
+        };
+        let catalog = self.0.catalog(catalog_name).unwrap_or_else(|| Arc::new(MemoryCatalogProvider::new()));
+        let schema = catalog.schema(schema_name).unwrap_or_else(|| Arc::new(MemorySchemaProvider::new()));
+        schema.deregister_table(name)?;
+        schema.register_table(name.clone(), table)?;
+        catalog.register_schema(schema_name, schema)?;
+        self.0.register_catalog(catalog_name.to_owned(), catalog);
+        Ok(())
+    }
+}

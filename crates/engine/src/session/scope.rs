@@ -1,0 +1,95 @@
+//! The tables of one location.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use ascq_base::selection::Selection;
+use ascq_base::sync::lock;
+use ascq_base::{Error, ErrorKind, say, suggest};
+use ascq_read::pack::Location;
+use ascq_read::registry::{self, Domain};
+use ascq_read::source::{Discovery, Source};
+use ascq_read::table::{RAW_PREFIX, Table};
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::TableProvider;
+use datafusion::datasource::empty::EmptyTable;
+use once_cell::sync::OnceCell;
+
+use crate::options::Options;
+use crate::scan::{PartsFn, lazy_table};
+
+pub(super) struct Scope {
+    name: String,
+    /// `None` in a session without data, whose tables are empty until they are defined.
+    location: Option<Mutex<Arc<Location>>>,
+    options: Arc<Options>,
+    sources: [OnceCell<Arc<dyn Source>>; Domain::ALL.len()],
+    defined: Mutex<HashMap<String, Arc<dyn TableProvider>>>,
+}
+
+impl Scope {
+    pub fn new(discovery: Option<Discovery>, options: Arc<Options>) -> Arc<Self> {
+        let name = discovery.as_ref().map(|discovery| discovery.location.clone()).unwrap_or_default();
+        let location = discovery.map(|discovery| Mutex::new(Arc::new(Location::new(discovery))));
+        Arc::new(Scope { name, location, options, sources: Default::default(), defined: Mutex::default() })
+    }
+
+    pub fn location(&self) -> &str {
+        &self.name
+    }
+
+    fn searched(&self) -> Option<Arc<Location>> {
+        self.location.as_ref().map(|location| lock(location).clone())
+    }
+
+    /// Forgets the listing, so that input which was not found is looked for again. What was found stays.
+    pub fn look_again(&self) {
+        if let Some(mut location) = self.location.as_ref().map(lock) {
+            *location = Arc::new(Location::new(location.discovery.at(self.name.clone())));
+        }
+    }
+
+    pub fn define(&self, name: String, table: Arc<dyn TableProvider>) {
+        lock(&self.defined).insert(name, table);
+    }
+
+    pub fn defined(&self, name: &str) -> Option<Arc<dyn TableProvider>> {
+        lock(&self.defined).get(name).cloned()
+    }
+
+    pub fn all_defined(&self) -> Vec<(String, SchemaRef)> {
+        let defined = lock(&self.defined);
+        defined.iter().map(|(name, table)| (name.clone(), table.schema())).collect()
+    }
+
+    /// Blocks while the location is searched.
+    pub fn source(&self, domain: Domain) -> Result<Arc<dyn Source>> {
+        let location = self.searched().ok_or_else(|| Error::absent(say!("query.no_data")))?;
+        let found = self.sources[domain as usize].get_or_try_init(|| location.source(self.options.kind(domain)));
+        Ok(found.map_err(|error| Error::of(&error, ErrorKind::BadInput))?.clone())
+    }
+
+    pub fn table(self: &Arc<Self>, domain: Domain, table: &'static Table) -> Result<Arc<dyn TableProvider>> {
+        let Some(location) = self.searched() else { return Ok(Arc::new(EmptyTable::new(table.schema()))) };
+        let (scope, Discovery { selection, diagnostics, .. }) = (self.clone(), &location.discovery);
+        let parts: PartsFn = Arc::new(move |selection| scope.source(domain)?.parts(table, selection));
+        let selection = if table.whole_job { &Selection::default() } else { selection };
+        Ok(lazy_table(table.name, table.schema(), parts, selection, diagnostics)?)
+    }
+
+    pub fn raw_source(&self) -> Result<Arc<dyn Source>> {
+        self.source(registry::raw_domain().context("no kind of input has raw tables")?)
+    }
+
+    /// Blocks, since the columns come from the files.
+    pub fn raw_table(&self, name: &str) -> Result<Arc<dyn TableProvider>> {
+        let (source, selection) = (self.raw_source()?, self.options.selection());
+        let (Some(location), Some((schema, parts))) = (self.searched(), source.raw(name, &selection)?) else {
+            let known = source.raw_names()?.into_iter().map(|name| format!("{RAW_PREFIX}{name}"));
+            return Err(suggest::unknown("table", &format!("{RAW_PREFIX}{name}"), known));
+        };
+        let parts: PartsFn = Arc::new(move |_| Ok(parts.clone()));
+        Ok(lazy_table(&format!("{RAW_PREFIX}{name}"), schema, parts, &selection, &location.discovery.diagnostics)?)
+    }
+}

@@ -1,0 +1,40 @@
+//! DataFusion's state, the same on the coordinator and on workers.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use datafusion::execution::runtime_env::RuntimeEnv;
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::execute_stream;
+use datafusion::prelude::SessionConfig;
+
+use crate::options::Options;
+use crate::scan::ScanContext;
+use crate::{memory, plain_error, repairs};
+
+/// What all queries of a process share, on a worker too.
+pub(crate) fn build_runtime(options: &Options) -> Result<Arc<RuntimeEnv>> {
+    memory::runtime(memory::limit(options), options.thread_count())
+}
+
+/// Functions and settings. The coordinator and its workers both get theirs here, so that they agree.
+pub(crate) fn build_state(
+    config: SessionConfig,
+    runtime: Arc<RuntimeEnv>,
+    options: &Options,
+    scans: Arc<ScanContext>,
+) -> datafusion::common::Result<SessionState> {
+    let config =
+        config.with_target_partitions(options.thread_count()).with_information_schema(true).with_extension(scans);
+    let config = memory::configure(config, memory::limit(options));
+    let mut state = repairs::state_builder(config).with_runtime_env(runtime).build();
+    ascq_udfs::register(&mut state)?;
+    Ok(state)
+}
+
+/// Runs `plan` in this process.
+pub(crate) async fn run_here(plan: &LogicalPlan, state: &SessionState) -> Result<SendableRecordBatchStream> {
+    let physical = state.create_physical_plan(plan).await.map_err(plain_error)?;
+    execute_stream(physical, state.task_ctx()).map(memory::watched).map_err(plain_error)
+}

@@ -1,0 +1,192 @@
+//! Finds the rank folders of one run.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use ascq_base::selection::Selection;
+use ascq_base::{Error, Message, say};
+use serde_json::json;
+
+use super::companion::{CONSTRUCT_FILE, STACK_FILE};
+use super::document::DUMP_FILE;
+use crate::format::limits;
+use crate::source::{Discovery, Source};
+use crate::store::{FileRef, Folder};
+use crate::table::{Part, Table};
+
+/// The files that fill a table.
+#[derive(Debug)]
+pub enum Files {
+    /// Each rank's `dump.json` of each step, with the files beside it.
+    Dumps,
+    LayerMapping,
+}
+
+#[derive(Default)]
+struct Dumps {
+    ranks: Vec<Part>,
+    layer_mapping: Vec<Part>,
+}
+
+impl Source for Dumps {
+    fn parts(&self, table: &Table, _: &Selection) -> Result<Vec<Part>> {
+        Ok(match table.files()? {
+            Files::Dumps => self.ranks.clone(),
+            Files::LayerMapping => self.layer_mapping.clone(),
+        })
+    }
+}
+
+/// A folder that holds a `dump.json`, and what its path says.
+struct Found<'a> {
+    folder: &'a Folder,
+    /// The folder above its step folder, or above itself if it has none.
+    run: &'a str,
+    step: Option<i64>,
+}
+
+pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
+    let listing = discovery.listing()?;
+    let is_yaml = |file: &&FileRef| {
+        listing.single_file && [".yaml", ".yml"].iter().any(|end| file.name().to_lowercase().ends_with(end))
+    };
+    if let Some(file) = listing.root.files.iter().find(is_yaml) {
+        let part = Part { format: "layer mapping".into(), files: vec![file.clone()], ..Part::default() };
+        return Ok(Arc::new(Dumps { layer_mapping: vec![part], ..Dumps::default() }));
+    }
+    let found: Vec<_> = listing.root.walk().filter(|folder| folder.file(DUMP_FILE).is_some()).map(locate).collect();
+    if found.is_empty() {
+        let location = &discovery.location;
+        bail!(Error::absent(say!("dump.none", dump_file = DUMP_FILE, location, hint = listing.archive_hint())));
+    }
+    let files =
+        found.iter().flat_map(|found| [DUMP_FILE, CONSTRUCT_FILE, STACK_FILE].map(|name| found.folder.file(name)));
+    discovery.input.protect(files.flatten());
+    let numbered = number(discovery, &found)?;
+    report_empty_rank_folders(discovery, &listing.root, &numbered);
+    let ranks_seen = numbered.keys().map(|(_, rank)| rank + 1).max();
+    let options = Arc::new(json!({ "world_size": ranks_seen }));
+    let part = |(&(step, rank), found): (&(i64, i64), &&Found)| {
+        // A lone dump.json was listed without its neighbours.
+        let beside = |name| discovery.input.locate(&format!("{}/{name}", found.folder.path)).ok();
+        let file = |name| found.folder.file(name).cloned().or_else(|| listing.single_file.then(|| beside(name))?);
+        let files = [DUMP_FILE, CONSTRUCT_FILE, STACK_FILE].into_iter().filter_map(file).collect();
+        Part {
+            rank: Some(rank),
+            step: Some(step),
+            format: "msprobe".into(),
+            files,
+            options: options.clone(),
+            fallback: None,
+        }
+    };
+    Ok(Arc::new(Dumps { ranks: numbered.iter().map(part).collect(), ..Dumps::default() }))
+}
+
+fn locate(folder: &Folder) -> Found<'_> {
+    let (parent, _) = split(&folder.path);
+    let (grandparent, parent_name) = split(parent);
+    let step = numbered_name(parent_name, "step");
+    Found { folder, run: if step.is_some() { grandparent } else { parent }, step }
+}
+
+/// Gives each folder its step and rank, and reports those that can have none.
+fn number<'f, 'a>(discovery: &Discovery, found: &'f [Found<'a>]) -> Result<BTreeMap<(i64, i64), &'f Found<'a>>> {
+    let skip = |found: &Found, cause: Message| {
+        let cause = say!("dump.left_out", cause);
+        discovery.diagnostics.unreadable(None, &found.folder.path, None, cause);
+    };
+    let has_ranks = found.iter().any(|found| numbered_name(found.folder.name(), "rank").is_some());
+    let mut runs_with_steps: Vec<_> =
+        found.iter().filter(|found| found.step.is_some()).map(|found| found.run).collect();
+    runs_with_steps.dedup();
+    let mut processes = BTreeMap::new();
+    let mut numbered = BTreeMap::new();
+    for candidate in found {
+        let (name, step) = (candidate.folder.name(), candidate.step.unwrap_or(0));
+        if candidate.step.is_none() && runs_with_steps.contains(&split(candidate.run).0) {
+            skip(candidate, say!("dump.no_step_folder"));
+            continue;
+        }
+        let outside_a_job = name == "rank" || numbered_name(name, "proc").is_some();
+        let rank = match numbered_name(name, "rank").map(limits::check_rank) {
+            Some(Ok(rank)) => rank,
+            Some(Err(error)) => {
+                skip(candidate, Message::of(error));
+                continue;
+            }
+            None if outside_a_job && has_ranks => {
+                discovery.diagnostics.note(say!("dump.no_rank", folder = candidate.folder.path));
+                continue;
+            }
+            None if outside_a_job || found.len() == 1 => {
+                let count = processes.entry((candidate.run, step)).and_modify(|count| *count += 1).or_insert(0);
+                if *count > 0 || !outside_a_job {
+                    discovery.diagnostics.note(say!("dump.numbered", folder = candidate.folder.path, count));
+                }
+                *count
+            }
+            None => {
+                skip(candidate, say!("dump.no_rank_folder"));
+                continue;
+            }
+        };
+        match numbered.entry((step, rank)) {
+            Entry::Vacant(free) => drop(free.insert(candidate)),
+            Entry::Occupied(taken) => skip_or_refuse(taken.get(), candidate, skip)?,
+        }
+    }
+    check_one_job(discovery, &numbered)?;
+    Ok(numbered)
+}
+
+fn skip_or_refuse(first: &Found, second: &Found, skip: impl Fn(&Found, Message)) -> Result<()> {
+    if first.run != second.run {
+        return two_runs(first.run, second.run);
+    }
+    skip(second, say!("dump.repeated", folder = first.folder.path));
+    Ok(())
+}
+
+/// Each host of one job may have a folder of its own, and then no rank is in two of them.
+fn check_one_job(discovery: &Discovery, numbered: &BTreeMap<(i64, i64), &Found>) -> Result<()> {
+    let mut run_of_rank = BTreeMap::new();
+    for (&(_, rank), found) in numbered {
+        let run = *run_of_rank.entry(rank).or_insert(found.run);
+        if run != found.run {
+            return two_runs(run, found.run);
+        }
+    }
+    let mut runs: Vec<_> = run_of_rank.into_values().collect();
+    runs.dedup();
+    if let [first, second, ..] = runs[..] {
+        discovery.diagnostics.note(say!("dump.hosts", first, second));
+    }
+    Ok(())
+}
+
+fn two_runs(first: &str, second: &str) -> Result<()> {
+    bail!(say!("dump.two_runs", first, second))
+}
+
+fn report_empty_rank_folders(discovery: &Discovery, root: &Folder, numbered: &BTreeMap<(i64, i64), &Found>) {
+    let mut parents: Vec<_> = numbered.values().map(|found| split(&found.folder.path).0).collect();
+    parents.sort_unstable();
+    let beside_a_dump = |folder: &&Folder| parents.binary_search(&split(&folder.path).0).is_ok();
+    for folder in root.walk().filter(|folder| folder.file(DUMP_FILE).is_none()).filter(beside_a_dump) {
+        if let Some(rank) = numbered_name(folder.name(), "rank") {
+            let cause = say!("dump.no_file", dump_file = DUMP_FILE);
+            discovery.diagnostics.unreadable(Some(rank), &folder.path, None, cause);
+        }
+    }
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+fn numbered_name(name: &str, prefix: &str) -> Option<i64> {
+    name.strip_prefix(prefix).filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
+}

@@ -1,0 +1,200 @@
+//! The walk over one `dump.json`.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use ascq_base::{Error, say};
+use foldhash::HashSet;
+use memchr::memmem;
+use regex::bytes::Regex;
+
+use super::name::NodeName;
+use super::record::Record;
+use crate::format::{json, limits, read_text};
+use crate::table::Reading;
+
+pub const DUMP_FILE: &str = "dump.json";
+
+/// Small enough to stay in the processor's cache.
+const PIECE_BYTES: usize = 128 << 10;
+/// What follows every record but the last, as msprobe indents them.
+const END_OF_RECORD: &[u8] = b"\n  },\n";
+/// With no end of a record in this many bytes, the file is indented in another way.
+const LONGEST_PIECE: usize = 8 * PIECE_BYTES;
+
+/// What `jq` and JavaScript, whose JSON has neither, write for a NaN or an infinity.
+static REPLACED_NONFINITE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""M(ax|in)": *(null|-?1\.797693134862315)"#).expect("the pattern is valid"));
+
+/// Whose records to parse. Skipping the others takes half the time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Records {
+    None,
+    Communication,
+    /// At least those that hold a NaN or an infinity.
+    Nonfinite,
+    All,
+}
+
+#[derive(Debug, Default)]
+pub struct Header {
+    pub task: Option<String>,
+    pub level: Option<String>,
+    pub framework: Option<String>,
+    pub dump_data_dir: Option<String>,
+    pub nodes: i64,
+}
+
+pub struct Node<'n, 'a> {
+    pub position: i64,
+    pub name: NodeName<'n>,
+    /// `None` where the caller did not ask for it.
+    pub record: Option<&'n Record<'a>>,
+}
+
+/// Visits the nodes of the part's `dump.json` in its order.
+pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) -> Result<()>) -> Result<Header> {
+    let file = reading.file()?;
+    limits::check_document_size(file.size)?;
+    let mut walk = Walk {
+        records,
+        visit,
+        header: Header::default(),
+        visited: 0,
+        has_data: false,
+        names_if_rewritten: Vec::new(),
+        is_reindented: false,
+        first_blank: None,
+    };
+    if let Err(error) = walk.in_pieces(reading.input.open(file)?) {
+        if Error::ends_query(&error) {
+            return Err(error);
+        }
+        // Only the whole file can tell another encoding or indentation from damage, and say where that is.
+        walk.header.nodes = 0;
+        walk.document(&read_text(reading.input, file)?)?;
+    }
+    let Walk { header, has_data, names_if_rewritten, first_blank, .. } = walk;
+    ensure!(has_data, say!("dump.no_data"));
+    ensure!(header.task.is_none() || could_be_execution_order(&names_if_rewritten), say!("dump.reordered"));
+    ensure!(header.nodes > 0 || header.task.as_deref() == Some("structure"), say!("dump.no_records"));
+    if let Some(node) = first_blank {
+        reading.diagnostics.note(say!("dump.null_statistics", file, node));
+    }
+    Ok(header)
+}
+
+struct Walk<F> {
+    records: Records,
+    visit: F,
+    header: Header,
+    /// Nodes that a second attempt must not visit again.
+    visited: i64,
+    has_data: bool,
+    /// msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
+    names_if_rewritten: Vec<String>,
+    /// msprobe indents by one space.
+    is_reindented: bool,
+    /// The first node in which another writer may have turned a NaN into `null`.
+    first_blank: Option<String>,
+}
+
+impl<F: FnMut(Node) -> Result<()>> Walk<F> {
+    /// Cuts the file between records, and wraps each piece up as a document of its own.
+    fn in_pieces(&mut self, mut file: impl Read) -> Result<()> {
+        let (mut piece, mut next) = (Vec::new(), Vec::new());
+        let end_of_record = memmem::FinderRev::new(END_OF_RECORD);
+        loop {
+            piece.reserve(PIECE_BYTES);
+            if file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut piece)? < PIECE_BYTES {
+                return self.document(&piece).map(drop);
+            }
+            let Some(comma) = end_of_record.rfind(&piece).map(|start| start + END_OF_RECORD.len() - 2) else {
+                ensure!(piece.len() < LONGEST_PIECE, "no record ends here");
+                continue;
+            };
+            next.clear();
+            next.extend_from_slice(b"{\"data\":{");
+            next.extend_from_slice(&piece[comma + 1..]);
+            piece.truncate(comma);
+            piece.extend_from_slice(b"}}");
+            ensure!(self.document(&piece)?, "the cut is outside the records");
+            std::mem::swap(&mut piece, &mut next);
+        }
+    }
+
+    /// Returns whether `data` was its last key.
+    fn document(&mut self, bytes: &[u8]) -> Result<bool> {
+        let holds = |word: &str| memmem::find(bytes, word.as_bytes()).is_some();
+        if self.header.nodes == 0 {
+            self.is_reindented = !bytes.starts_with(b"{\n \"") && !bytes.starts_with(b"{\r\n \"");
+        }
+        let is_suspect = self.is_reindented && REPLACED_NONFINITE.is_match(bytes) && !holds("NaN");
+        let is_all_finite = self.records == Records::Nonfinite && !["NaN", "Inf", "nan", "inf"].into_iter().any(holds);
+        let records = if is_all_finite && !is_suspect { Records::None } else { self.records };
+        let mut ends_in_data = false;
+        json::parse(bytes, |json| {
+            json.object(|json, key| {
+                ends_in_data = key == "data";
+                let field = match key {
+                    "task" => &mut self.header.task,
+                    "level" => &mut self.header.level,
+                    "framework" => &mut self.header.framework,
+                    "dump_data_dir" => &mut self.header.dump_data_dir,
+                    "data" => return self.nodes(json, records, is_suspect),
+                    _ => return json.skip(),
+                };
+                *field = json.scalar()?.map(Cow::into_owned);
+                Ok(())
+            })
+        })?;
+        Ok(ends_in_data)
+    }
+
+    fn nodes(&mut self, json: &mut json::Json, records: Records, is_suspect: bool) -> Result<()> {
+        self.has_data = true;
+        let mut record = Record::default();
+        json.object(|json, full| {
+            let position = self.header.nodes;
+            self.header.nodes += 1;
+            if position < self.visited {
+                return json.skip();
+            }
+            let name = NodeName::parse(full);
+            let wanted = records != Records::None && (records != Records::Communication || name.is_communication());
+            let outcome = if wanted || is_suspect { record.read(json, &name) } else { json.skip() };
+            outcome.with_context(|| say!("dump.in_node", full))?;
+            if is_suspect && self.first_blank.is_none() && record.has_blank_float() {
+                self.first_blank = Some(full.to_owned());
+            }
+            (self.visit)(Node { position, name, record: wanted.then_some(&record) })?;
+            self.visited += 1;
+            if self.header.task.is_none() {
+                self.names_if_rewritten.push(full.to_owned());
+            }
+            Ok(())
+        })
+    }
+}
+
+fn could_be_execution_order(names: &[String]) -> bool {
+    const TOO_MANY_TO_BE_SORTED_BY_CHANCE: usize = 12;
+    let mut seen = HashSet::default();
+    let follows_its_forward = |name: &String| {
+        let is_late_forward = NodeName::parse(name).backward_twin().is_some_and(|backward| seen.contains(&backward));
+        seen.insert(name.clone());
+        !is_late_forward
+    };
+    let counts_down = |pair: &[String]| {
+        let (a, b) = (NodeName::parse(&pair[0]), NodeName::parse(&pair[1]));
+        let may_be_early = matches!(a.name, "isend" | "irecv");
+        (a.prefix, a.name, a.direction) == (b.prefix, b.name, b.direction)
+            && !a.is_backward()
+            && !may_be_early
+            && a.call_index > b.call_index
+    };
+    let is_sorted = names.len() >= TOO_MANY_TO_BE_SORTED_BY_CHANCE && names.is_sorted();
+    !is_sorted && names.iter().all(follows_its_forward) && !names.windows(2).any(counts_down)
+}

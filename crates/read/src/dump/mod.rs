@@ -1,0 +1,43 @@
+//! msprobe precision dumps: `stepN/rankN/{dump,construct,stack}.json`.
+
+mod communication;
+mod companion;
+mod discovery;
+mod document;
+mod group;
+pub mod name;
+mod record;
+pub mod stack;
+mod tables;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::source::{Discovery, InputKind, Source};
+use crate::store::{FileRef, Folder, Input};
+use crate::table::Table;
+
+pub struct Dumps;
+
+impl InputKind for Dumps {
+    fn name(&self) -> &'static str {
+        "dump"
+    }
+
+    fn tables(&self) -> Vec<&'static Table> {
+        tables::TABLES.to_vec()
+    }
+
+    fn discover(&self, discovery: &Discovery) -> Result<Arc<dyn Source>> {
+        discovery::discover(discovery)
+    }
+
+    fn may_be_input(&self, _: &Input, file: &FileRef) -> bool {
+        [document::DUMP_FILE, companion::CONSTRUCT_FILE, companion::STACK_FILE].contains(&file.name())
+    }
+
+    fn skips(&self, _: &Folder, child: &str) -> bool {
+        child == "dump_tensor_data"
+    }
+}

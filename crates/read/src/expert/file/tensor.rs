@@ -1,0 +1,172 @@
+//! A checked view of raw numbers, as `.npy` and `.pt` files store them.
+
+use anyhow::{Context, Result, bail, ensure};
+use ascq_base::{Error, say};
+use bytes::Bytes;
+
+use super::limits::check_elements;
+
+/// Steps, layers and experts.
+const MAX_DIMENSIONS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Element {
+    kind: Kind,
+    bytes: usize,
+    big_endian: bool,
+}
+
+impl Element {
+    pub fn new(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
+        let sizes: &[usize] = if kind == Kind::Float { &[4, 8] } else { &[1, 2, 4, 8] };
+        sizes.contains(&bytes).then_some(Element { kind, bytes, big_endian })
+    }
+
+    pub fn bytes(self) -> usize {
+        self.bytes
+    }
+
+    fn value(self, raw: &[u8]) -> f64 {
+        let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
+        let bits = if self.big_endian { raw.iter().fold(0, append) } else { raw.iter().rev().fold(0, append) };
+        let unused = 64 - 8 * self.bytes;
+        match (self.kind, self.bytes) {
+            (Kind::Unsigned, _) => bits as f64,
+            (Kind::Signed, _) => ((bits << unused) as i64 >> unused) as f64,
+            (Kind::Float, 4) => f32::from_bits(bits as u32).into(),
+            (Kind::Float, _) => f64::from_bits(bits),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Tensor {
+    data: Bytes,
+    element: Element,
+    offset: usize,
+    shape: Vec<usize>,
+    /// In elements, like `offset`.
+    strides: Vec<usize>,
+}
+
+impl Tensor {
+    pub fn view(data: Bytes, element: Element, offset: usize, shape: Vec<usize>, strides: Vec<usize>) -> Result<Self> {
+        ensure!(
+            shape.len() <= MAX_DIMENSIONS,
+            say!("tensor.dimensions", count = shape.len(), max_dimensions = MAX_DIMENSIONS)
+        );
+        ensure!(
+            shape.len() == strides.len(),
+            say!("tensor.strides", dimensions = shape.len(), strides = strides.len())
+        );
+        ensure!(!shape.contains(&0), say!("tensor.empty", shape = format!("{shape:?}")));
+        check_elements(shape.iter().fold(1, |product, &length| length.saturating_mul(product)))?;
+        let reach =
+            |last: usize, (length, stride): (&usize, &usize)| last.saturating_add((length - 1).saturating_mul(*stride));
+        let needed = shape.iter().zip(&strides).fold(offset, reach).saturating_add(1);
+        let stored = data.len() / element.bytes;
+        ensure!(needed <= stored, say!("tensor.too_few", shape = format!("{shape:?}"), needed, stored));
+        Ok(Tensor { data, element, offset, shape, strides })
+    }
+
+    /// Elements with no gaps, the last index running fastest unless `first_fastest`.
+    pub fn dense(data: Bytes, element: Element, shape: Vec<usize>, first_fastest: bool) -> Result<Self> {
+        let faster = |axis: usize| if first_fastest { &shape[..axis] } else { &shape[axis + 1..] };
+        let stride = |axis: usize| faster(axis).iter().fold(1, |product, &length| length.saturating_mul(product));
+        let strides = (0..shape.len()).map(stride).collect();
+        Self::view(data, element, 0, shape, strides)
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    pub fn elements(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The shape as three dimensions, with leading ones added.
+    pub fn lengths(&self) -> [usize; MAX_DIMENSIONS] {
+        padded(&self.shape, 1)
+    }
+
+    /// The last `count` rows of a table, which must have that many.
+    pub fn last_rows(&self, count: usize) -> Tensor {
+        let mut rest = self.clone();
+        if let ([rows, _], [stride, _]) = (&mut rest.shape[..], &self.strides[..]) {
+            rest.offset += (*rows - count) * stride;
+            *rows = count;
+        }
+        rest
+    }
+
+    /// The numbers along the last of [`Tensor::lengths`].
+    pub fn row(&self, outer: usize, inner: usize) -> impl Iterator<Item = f64> {
+        let strides = padded(&self.strides, 0);
+        let start = self.offset + outer * strides[0] + inner * strides[1];
+        let size = self.element.bytes;
+        (0..self.lengths()[2])
+            .map(move |index| self.element.value(&self.data[(start + index * strides[2]) * size..][..size]))
+    }
+}
+
+fn padded(values: &[usize], filler: usize) -> [usize; MAX_DIMENSIONS] {
+    let mut all = [filler; MAX_DIMENSIONS];
+    all[MAX_DIMENSIONS - values.len()..].copy_from_slice(values);
+    all
+}
+
+/// Builds a tensor from nested lists, which must all be equally long at each depth.
+#[derive(Debug, Default)]
+pub struct Nested {
+    data: Vec<u8>,
+    /// The items so far of each open list.
+    open: Vec<usize>,
+    lengths: [Option<usize>; MAX_DIMENSIONS],
+    depth_of_numbers: Option<usize>,
+}
+
+impl Nested {
+    pub fn open(&mut self) -> Result<()> {
+        ensure!(self.open.len() < MAX_DIMENSIONS, Error::limit(say!("limit.nesting", max_dimensions = MAX_DIMENSIONS)));
+        ensure!(self.depth_of_numbers != Some(self.open.len()), say!("tensor.list_for_number"));
+        self.open.push(0);
+        Ok(())
+    }
+
+    pub fn number(&mut self, value: f64) -> Result<()> {
+        ensure!(
+            *self.depth_of_numbers.get_or_insert(self.open.len()) == self.open.len(),
+            say!("tensor.number_for_list")
+        );
+        check_elements(self.data.len() / 8 + 1)?;
+        self.data.extend(value.to_le_bytes());
+        *self.open.last_mut().with_context(|| say!("tensor.number_for_list"))? += 1;
+        Ok(())
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        let length = self.open.pop().unwrap_or(0);
+        ensure!(length > 0, say!("tensor.empty_list"));
+        let first = *self.lengths[self.open.len()].get_or_insert(length);
+        if let Some(before) = self.open.last_mut() {
+            if length != first {
+                bail!(say!("tensor.ragged", before, length, first));
+            }
+            *before += 1;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Tensor> {
+        let element = Element { kind: Kind::Float, bytes: 8, big_endian: false };
+        Tensor::dense(self.data.into(), element, self.lengths.into_iter().flatten().collect(), false)
+    }
+}

@@ -1,0 +1,308 @@
+//! SQLite files, read without leaving anything beside them.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ascq_base::{Message, say};
+use foldhash::HashMap;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags};
+
+use super::number::{self, Stamp};
+use super::text::excerpt;
+use crate::store::{FileRef, Input, LocalFile};
+
+pub const MAGIC: &[u8] = b"SQLite format 3\0";
+
+/// What SQLite keeps beside a database that is open, or whose writer was killed.
+pub const JOURNAL_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
+
+const CACHE_PAGES: i64 = 64;
+
+pub struct Database {
+    connection: Connection,
+    /// Real tables only: a view could run any SQL.
+    tables: Vec<String>,
+    _file: LocalFile,
+    _copy: Option<tempfile::TempDir>,
+}
+
+impl Database {
+    /// `neighbours` may hold the database's journal. Replaying one writes, so that is done on a private copy.
+    pub fn open(input: &Input, file: &FileRef, neighbours: &[FileRef]) -> Result<Database> {
+        let local = input.local_file(file)?;
+        let journal = |suffix: &'static str| {
+            let is_it = |other: &&FileRef| other.size > 0 && other.path.strip_prefix(&file.path) == Some(suffix);
+            neighbours.iter().find(is_it).map(|journal| (suffix, journal))
+        };
+        let (connection, copy) = match JOURNAL_SUFFIXES.into_iter().find_map(journal) {
+            Some((suffix, journal)) => {
+                let folder = tempfile::Builder::new().prefix("ascq-").tempdir()?;
+                let path = folder.path().join("copy");
+                std::io::copy(&mut File::open(local.path())?, &mut File::create(&path)?)?;
+                std::io::copy(
+                    &mut input.open(journal)?,
+                    &mut File::create(folder.path().join(format!("copy{suffix}")))?,
+                )?;
+                (Connection::open(&path)?, Some(folder))
+            }
+            None => (open_immutable(local.path())?, None),
+        };
+        let list = || -> rusqlite::Result<Vec<String>> {
+            // Tables are read once from end to end, so a larger cache would only be more memory to touch.
+            connection.pragma_update(None, "cache_size", CACHE_PAGES)?;
+            let sql =
+                "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'";
+            connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+        };
+        let tables = list().map_err(plain).with_context(|| say!("sqlite.table_list"))?;
+        Ok(Database { connection, tables, _file: local, _copy: copy })
+    }
+
+    pub fn tables(&self) -> &[String] {
+        &self.tables
+    }
+
+    pub fn has(&self, table: &str) -> bool {
+        self.tables.iter().any(|name| name.eq_ignore_ascii_case(table))
+    }
+
+    pub fn columns(&self, table: &str) -> Result<Vec<String>> {
+        let list = || {
+            self.connection
+                .prepare("SELECT name FROM pragma_table_info(?1)")?
+                .query_map([table], |row| row.get(0))?
+                .collect()
+        };
+        let names: rusqlite::Result<Vec<String>> = list();
+        names.map_err(plain).with_context(|| say!("place.table", table))
+    }
+
+    /// Calls `each` with every row of `table`; an absent table has none.
+    ///
+    /// In `columns`, `a|b` takes whichever name the table has, and a leading `?` gives NULL where it has neither.
+    /// `clause` follows the table's name, whose alias is `t`. It must `CAST` what it compares with a number, which may be stored as text.
+    pub fn scan(
+        &self,
+        table: &str,
+        columns: &[&str],
+        clause: &str,
+        each: impl FnMut(&Row) -> Result<()>,
+    ) -> Result<()> {
+        if !self.has(table) {
+            return Ok(());
+        }
+        let present = self.columns(table)?;
+        let select = |column: &&str| {
+            let names = column.trim_start_matches('?');
+            match names.split('|').find(|name| present.iter().any(|column| column.eq_ignore_ascii_case(name))) {
+                Some(name) => Ok(format!("t.{}", quote(name))),
+                None if column.starts_with('?') => Ok("NULL".to_owned()),
+                None => bail!(say!("sqlite.no_column", table, names)),
+            }
+        };
+        let list = columns.iter().map(select).collect::<Result<Vec<_>>>()?.join(", ");
+        self.query(table, &format!("SELECT {list} FROM {} t {clause}", quote(table)), each)
+    }
+
+    /// Runs any `SELECT`. Errors name `table`.
+    pub fn query(&self, table: &str, sql: &str, mut each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let mut statement = self.connection.prepare(sql).map_err(plain).with_context(|| say!("place.table", table))?;
+        let mut rows = statement.raw_query();
+        let mut number = 0u64;
+        let mut read = || -> Result<()> {
+            loop {
+                number += 1;
+                let Some(row) = rows.next().map_err(plain)? else { return Ok(()) };
+                each(&Row(row))?;
+            }
+        };
+        read().with_context(|| say!("place.table_row", table, number))
+    }
+
+    /// A table that gives ids their text, such as `STRING_IDS`.
+    pub fn names(&self, table: &str, text_column: &str) -> Result<Names> {
+        let mut names = Names::default();
+        self.scan(table, &["id", text_column], "", |row| {
+            if let (Some(id), Some(text)) = (row.integer(0)?, row.text(1)?) {
+                names.insert(id, &text);
+            }
+            Ok(())
+        })?;
+        Ok(names)
+    }
+}
+
+fn open_immutable(path: &Path) -> Result<Connection> {
+    check_header(path)?;
+    let url = url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| anyhow!(say!("sqlite.bad_path")))?;
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    Connection::open_with_flags(format!("{url}?immutable=1"), flags).map_err(plain)
+}
+
+/// SQLite takes an empty file for an empty database, and reads the lost end of a page as zeros.
+fn check_header(path: &Path) -> Result<()> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    ensure!(size > 0, say!("file.empty"));
+    let mut header = [0; 100];
+    ensure!(file.read_exact(&mut header).is_ok() && header.starts_with(MAGIC), say!("sqlite.foreign"));
+    let field =
+        |at: usize, length: usize| header[at..at + length].iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
+    let page = if field(16, 2) == 1 { 1 << 16 } else { field(16, 2) };
+    // The page count holds only while the two change counters agree.
+    let expected = if field(24, 4) == field(92, 4) { page * field(28, 4) } else { size.next_multiple_of(page.max(1)) };
+    ensure!(size >= expected, say!("sqlite.cut", size, expected));
+    Ok(())
+}
+
+/// SQLite's message, without the repetition that its error chain adds.
+fn plain(error: rusqlite::Error) -> anyhow::Error {
+    anyhow!("{error}")
+}
+
+pub fn quote(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// SQLite types each value, not each column, so every method takes whatever it can convert.
+pub struct Row<'a>(&'a rusqlite::Row<'a>);
+
+impl Row<'_> {
+    #[inline]
+    pub fn value(&self, column: usize) -> Result<ValueRef<'_>> {
+        Ok(match self.0.get_ref(column)? {
+            ValueRef::Text(b"" | b"N/A") => ValueRef::Null,
+            value => value,
+        })
+    }
+
+    #[inline]
+    pub fn integer(&self, column: usize) -> Result<Option<i64>> {
+        self.convert(
+            column,
+            || say!("sqlite.whole_number"),
+            |value| match value {
+                ValueRef::Integer(value) => Some(value),
+                ValueRef::Real(value) => (value.fract() == 0.0).then_some(value as i64),
+                ValueRef::Text(text) => number::integer(text.trim_ascii()),
+                _ => None,
+            },
+        )
+    }
+
+    #[inline]
+    pub fn double(&self, column: usize) -> Result<Option<f64>> {
+        self.convert(
+            column,
+            || say!("sqlite.number"),
+            |value| match value {
+                ValueRef::Integer(value) => Some(value as f64),
+                ValueRef::Real(value) => value.is_finite().then_some(value),
+                ValueRef::Text(text) => number::double(text.trim_ascii()),
+                _ => None,
+            },
+        )
+    }
+
+    /// A time stamp in microseconds, as nanoseconds.
+    pub fn instant_ns(&self, column: usize) -> Result<Option<i64>> {
+        self.convert(
+            column,
+            || say!("sqlite.time_stamp"),
+            |value| match value {
+                ValueRef::Integer(value) => value.checked_mul(1000),
+                ValueRef::Real(value) => number::nanoseconds(value),
+                ValueRef::Text(text) => match number::stamp(text.trim_ascii())? {
+                    Stamp::Nanoseconds(instant) => Some(instant),
+                    Stamp::Destroyed => None,
+                },
+                _ => None,
+            },
+        )
+    }
+
+    #[inline]
+    pub fn text(&self, column: usize) -> Result<Option<std::borrow::Cow<'_, str>>> {
+        Ok(match self.value(column)? {
+            ValueRef::Null => None,
+            ValueRef::Integer(value) => Some(value.to_string().into()),
+            ValueRef::Real(value) => Some(value.to_string().into()),
+            ValueRef::Text(text) | ValueRef::Blob(text) => Some(ascq_base::text::decode_lossy(text)),
+        })
+    }
+
+    #[inline]
+    fn convert<T>(
+        &self,
+        column: usize,
+        expected: fn() -> Message,
+        convert: impl Fn(ValueRef) -> Option<T>,
+    ) -> Result<Option<T>> {
+        match self.value(column)? {
+            ValueRef::Null => Ok(None),
+            value => convert(value).map(Some).ok_or_else(|| self.complain(column, expected())),
+        }
+    }
+
+    #[cold]
+    fn complain(&self, column: usize, expected: Message) -> anyhow::Error {
+        let name = self.0.as_ref().column_name(column).unwrap_or_default();
+        anyhow!(say!(
+            "sqlite.bad_cell",
+            name,
+            value = excerpt(&self.text(column).ok().flatten().unwrap_or_default()),
+            expected
+        ))
+    }
+}
+
+/// The text of each id of one file. `N/A` has none.
+#[derive(Default)]
+pub struct Names {
+    text: String,
+    /// Most ids count up from 0.
+    counted: Vec<(usize, usize)>,
+    others: HashMap<i64, (usize, usize)>,
+}
+
+impl Names {
+    fn insert(&mut self, id: i64, text: &str) {
+        const LARGEST_GAP: usize = 16;
+        let span = (self.text.len(), self.text.len() + text.len());
+        self.text.push_str(text);
+        match usize::try_from(id)
+            .ok()
+            .filter(|index| (self.counted.len()..self.counted.len() + LARGEST_GAP).contains(index))
+        {
+            Some(index) => {
+                self.counted.resize(index, (0, 0));
+                self.counted.push(span);
+            }
+            None => drop(self.others.insert(id, span)),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, id: Option<i64>) -> Option<&str> {
+        let id = id?;
+        let counted =
+            usize::try_from(id).ok().and_then(|index| self.counted.get(index)).filter(|(start, end)| start < end);
+        counted.or_else(|| self.others.get(&id)).map(|&(start, end)| &self.text[start..end])
+    }
+
+    /// The text of a column that holds ids, or in some versions the text itself.
+    #[inline]
+    pub fn of<'a>(&'a self, row: &'a Row, column: usize) -> Result<Option<&'a str>> {
+        Ok(match row.value(column)? {
+            ValueRef::Integer(id) => self.get(Some(id)),
+            ValueRef::Real(_) => self.get(row.integer(column)?),
+            ValueRef::Text(text) => {
+                number::integer(text).and_then(|id| self.get(Some(id))).or(std::str::from_utf8(text).ok())
+            }
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! One module for each kind of file, or for each kind of record where text and database say the same.
+
+pub mod calls;
+pub mod device;
+pub mod kernel_csv;
+pub mod links;
+pub mod metadata;
+mod partial;
+pub mod pieces;
+pub mod spellings;
+pub mod statistics;
+pub mod step_times;
+pub mod traffic;
+pub mod tree;

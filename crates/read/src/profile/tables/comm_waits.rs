@@ -1,0 +1,56 @@
+//! `comm_waits`: whom each call waited for.
+
+use anyhow::Result;
+
+use super::{CALL_NAME, END, GROUP_ID, PEER_GROUP_RANK, RANK, START, STEP, table};
+use crate::profile::files::device;
+use crate::profile::files::pieces::{self, Action};
+use crate::profile::job::Files;
+use crate::profile::job::plan::Ways;
+use crate::profile::role::Role::*;
+use crate::profile::task::Task;
+use crate::row;
+use crate::table::{Column, Reading, Rows, Table};
+
+pub static COMM_WAITS: Table<Files> = table(
+    "comm_waits",
+    "One row for each `Notify_Wait` of a communication call. Databases of Level1 and above. A call waits for several peers at once.",
+    &[
+        RANK,
+        STEP,
+        CALL_NAME,
+        GROUP_ID,
+        Column::bigint(
+            "peer",
+            "The global rank waited for; NULL for a wait within the card, or a member that cannot be named.",
+        ),
+        START,
+        END,
+        Column::double("duration_us", "How long the wait lasted."),
+        PEER_GROUP_RANK,
+    ],
+    Files::OfEachRank(Ways::new(&[&[MainDb]]).with_groups()),
+    read,
+);
+
+fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
+    let task = Task::new(reading)?;
+    let database = task.database(MainDb)?;
+    let strings = device::strings(&database)?;
+    let pieces = pieces::read(&database, &strings)?;
+    if pieces.is_empty() {
+        return Ok(());
+    }
+    for call in
+        device::calls_in_steps(&database, &strings, task.plan.device)?.iter().filter(|call| task.has_step(call.step))
+    {
+        let group = call.group.as_deref();
+        for wait in
+            call.id.and_then(|id| pieces.get(&id)).into_iter().flatten().filter(|piece| piece.action == Action::Wait)
+        {
+            let (peer, us) = (task.global_rank(group, wait.peer), device::microseconds(wait.start_ns, wait.end_ns));
+            rows.push(row![task.rank, call.step, &call.name, group, peer, wait.start_ns, wait.end_ns, us, wait.peer])?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,6 @@
+//! Files for other tools.
+
+#[doc(hidden)]
+pub mod destination;
+pub mod dispatch;
+pub mod vis;
