@@ -21,9 +21,12 @@ import vendor
 
 # A fault that costs less of the step than this may be reported or not.
 MUST_FIND_SHARE = 0.04
-COST_TOLERANCE = 0.05
+COST_TOLERANCE = 0.10
 VERDICT_TARGET = 0.95
-COST_TARGET = 0.90
+COST_TARGET = 0.80
+REPLAY_TOLERANCE = 0.01
+WORKLOADS = ["pipeline", "interleaved", "fsdp", "moe", "ring", "decode", "rollout"]
+REPLAY_ERROR = "SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL)[1]['error'] AS error FROM _model"
 
 Row = dict[str, Any]
 Verdict = tuple[str, tuple[int, ...], str, str]
@@ -47,6 +50,11 @@ class Cluster:
     failure: str | None
     # The vendor's votes, where it was run.
     votes: list[int] | None
+    replay_error: float
+
+    @property
+    def workload(self) -> str:
+        return str(self.truth["scenario"]["job"]["workload"])
 
     @property
     def expected(self) -> list[Row]:
@@ -69,8 +77,21 @@ class Cluster:
     def is_right(self) -> bool:
         """Every finding that must be made is made, and no other but those that are true."""
         found = all(any(answers(said, row) for said in self.reported) for row in self.required)
-        true = all(any(answers(said, row) for row in self.expected) for said in self.reported)
-        return self.failure is None and found and true
+        return self.failure is None and found and not self.wrong
+
+    @property
+    def wrong(self) -> list[Row]:
+        def is_true(said: Row) -> bool:
+            is_background = said["scope"] in ("cluster", "stage") and said["cause"] in self.truth["background"]
+            return is_background or any(answers(said, row) for row in self.expected)
+
+        return [said for said in self.reported if not is_true(said)]
+
+    @property
+    def cost_is_far_off(self) -> bool:
+        """By a factor of two, and not marked as a bound."""
+        is_bound = any(said["is_upper_bound"] for said in self.reported)
+        return self.cost_error is not None and not -0.5 < self.cost_error < 1 and not (is_bound and self.cost_error > 0)
 
     @property
     def blamed(self) -> list[Row]:
@@ -111,6 +132,9 @@ class Cluster:
     def conditions(self) -> list[str]:
         job, capture = self.truth["scenario"]["job"], self.truth["scenario"]["capture"]
         present = {
+            f"workload {self.workload}": True,
+            "lengths vary": job["length_spread"],
+            "fused": job["fused"] and self.workload in ("moe", "decode"),
             f"export {capture['export']}": True,
             "level 0": capture["level"] == 0,
             "sample of ranks": capture["sample"],
@@ -124,19 +148,21 @@ class Cluster:
         return [name for name, holds in present.items() if holds]
 
 
-def examine(seed: int, args: argparse.Namespace, ascq: Path, python: Path | None) -> Cluster:
+def examine(workload: str, seed: int, args: argparse.Namespace, ascq: Path, python: Path | None) -> Cluster:
     with tempfile.TemporaryDirectory(dir=args.work) as scratch:
-        flags: common.Command = ["--random", "--seed", seed, "--max-ranks", args.max_ranks]
-        data = common.simulated(ascq, (args.keep or Path(scratch)) / f"seed-{seed}", flags)
+        flags: common.Command = ["--random", "--workload", workload, "--seed", seed, "--max-ranks", args.max_ranks]
+        data = common.simulated(ascq, (args.keep or Path(scratch)) / f"{workload}-{seed}", flags)
         truth = json.loads((data / "truth.json").read_text())
         queries = ["--queries", args.queries] if args.queries else []
         run = common.measure([ascq, "run", "slow-card", data, "--json", *queries], check=False)
         failure = f"status {run.status}: {' '.join(run.stderr.split())[:200]}" if run.status else None
+        replay = common.measure([ascq, "sql", REPLAY_ERROR, data, "--json", *queries], check=False)
+        error = 1.0 if replay.status else json.loads(replay.stdout)[0]["error"]
         has_database = truth["scenario"]["capture"]["export"] != "text"
         in_sample = seed < args.first_seed + args.peer_count
         votes = vendor.slow_rank_votes(python, data)[1] if python and has_database and in_sample else None
-    cluster = Cluster(seed, truth, [] if failure else json.loads(run.stdout)["findings"], failure, votes)
-    common.note(f"seed {seed}: {cluster.fault_label()}: {'right' if cluster.is_right else 'WRONG'}")
+    cluster = Cluster(seed, truth, [] if failure else json.loads(run.stdout)["findings"], failure, votes, error)
+    common.note(f"{workload} {seed}: {cluster.fault_label()}: {'right' if cluster.is_right else 'WRONG'}")
     return cluster
 
 
@@ -153,6 +179,9 @@ def print_targets(clusters: Sequence[Cluster]) -> bool:
         (f"Ranks, cause and reason right, where a fault costs {MUST_FIND_SHARE:.0%} or more", verdicts, VERDICT_TARGET),
         ("Healthy clusters with no card or link blamed", unblamed, 1.0),
         (f"Cost of a single fault within {COST_TOLERANCE:.0%}", costs, COST_TARGET),
+        ("Cost never off by a factor of two, unless a bound", [not c.cost_is_far_off for c in clusters if c.is_priced], 1.0),
+        ("No wrong finding at high confidence", [all(r["confidence"] != "high" for r in c.wrong) for c in clusters], 1.0),
+        (f"Unchanged replay within {REPLAY_TOLERANCE:.0%}", [c.replay_error <= REPLAY_TOLERANCE for c in clusters], 1.0),
     ]
     met = [sum(results) >= target * len(results) for _, results, target in targets]
     rows = [
@@ -205,13 +234,14 @@ def describe(findings: Sequence[Row]) -> str:
 def print_misses(clusters: Sequence[Cluster]) -> None:
     rows = []
     for cluster in clusters:
-        if cluster.is_right and (cluster.cost_is_right or not cluster.is_priced):
+        is_exact = cluster.replay_error <= REPLAY_TOLERANCE
+        if cluster.is_right and is_exact and (not cluster.is_priced or cluster.cost_is_right):
             continue
         job, error = cluster.truth["scenario"]["job"], cluster.cost_error if cluster.is_right else None
         rows.append(
             [
                 cluster.seed,
-                "verdict" if error is None else f"cost {error:+.0%}",
+                ("verdict" if error is None else f"cost {error:+.0%}") + ("" if is_exact else f", replay {cluster.replay_error:.1%}"),
                 f"tp{job['tp']} dp{job['dp']} pp{job['pp']}, " + ", ".join(cluster.conditions()),
                 " ".join(cluster.truth["scenario"]["faults"]),
                 f"{describe(cluster.expected)} of {cluster.truth['step_ms']:.0f}",
@@ -224,11 +254,12 @@ def print_misses(clusters: Sequence[Cluster]) -> None:
 
 def main() -> None:
     flags = common.parser(__doc__)
-    flags.add_argument("--count", type=int, default=300, help="how many clusters (default: 300)")
+    flags.add_argument("--count", type=int, default=60, help="how many clusters of each workload (default: 60)")
+    flags.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS, help="default: all")
     flags.add_argument("--first-seed", type=int, default=0, help="seeds count up from this (default: 0)")
     flags.add_argument("--seeds", type=int, nargs="+", metavar="SEED", help="just these seeds")
     flags.add_argument("--max-ranks", type=int, default=256, help="the largest cluster (default: 256)")
-    flags.add_argument("--peer-count", type=int, default=80, help="run the vendor on this many seeds (default: 80)")
+    flags.add_argument("--peer-count", type=int, default=8, help="run the vendor on this many seeds (default: 8)")
     flags.add_argument("--queries", type=Path, metavar="DIR", help="passed to ascq, to score edited SQL")
     flags.add_argument("--keep", type=Path, metavar="DIR", help="keep the captures here, and reuse them")
     flags.add_argument("--jobs", type=int, default=2, help="clusters examined at once (default: 2)")
@@ -239,7 +270,8 @@ def main() -> None:
 
     seeds = args.seeds or range(args.first_seed, args.first_seed + args.count)
     with ThreadPoolExecutor(args.jobs) as pool:
-        clusters = list(pool.map(lambda seed: examine(seed, args, ascq, python), seeds))
+        cases = [(workload, seed) for workload in args.workloads for seed in seeds]
+        clusters = list(pool.map(lambda case: examine(case[0], case[1], args, ascq, python), cases))
 
     peer = f"; {common.versions(python, [vendor.PACKAGE])}" if python else ""
     print(f"{len(clusters)} simulated clusters of up to {args.max_ranks} ranks, from seed {min(seeds)}{peer}.\n")

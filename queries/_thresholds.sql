@@ -1,6 +1,75 @@
 -- Every threshold of the rules, with its reason. A query uses one by writing `$name`.
 -- A `@param` is also a flag of each query that uses it. A file of this name under `--queries` changes those that it declares.
 --
+-- Flags that several queries share
+-- @param min_share        DOUBLE = 0.03 Report what costs at least this share of the step.
+-- @param host_bound_share DOUBLE = 0.1  The cluster is host-bound when even its faster ranks wait for the host for this share of the step.
+-- @param matrix_size      BIGINT = 64   How many rows and columns a matrix may have.
+--
+-- What names suggest, where the data cannot show it
+-- @threshold meeting_ops   TEXT = 'MoeDistribute|Matmul.*(AllReduce|ReduceScatter|AlltoAll)|(AllGather|AlltoAll).*Matmul' They wait for peers.
+-- @threshold ragged_ops    TEXT = 'attention|grouped|gmm|moe' Their work depends on masks, lengths or routing, which their shapes do not show.
+-- @threshold training_ops  TEXT = 'grad|backward|adam' A server runs none of them.
+-- @threshold carrier_ops   TEXT = '(Aicpu|Aiv)Kernel$' They only carry a call out, and last as long as it does.
+-- @threshold decode_tokens BIGINT = 256 An iteration with more tokens holds a prompt.
+--
+-- The capture
+-- @threshold whole_share    DOUBLE = 0.95 Kernels or calls that cover less of what the summary books were cut short.
+-- @threshold cut_share      DOUBLE = 0.97 Peers end a step together, so one that is shorter than this beside them may have lost records.
+-- @threshold lone_sends     DOUBLE = 0.1  With more of the sends unmatched, part of a pipeline is missing.
+-- @threshold other_run      DOUBLE = 0.03 The ranks of one job differ by less than this in each of several steps.
+-- @threshold other_run_once DOUBLE = 0.25 They may enter a single step at different times.
+--
+-- Cards
+-- @threshold slow_pace       DOUBLE = 0.03 Healthy cards of one model differ by a percent or two.
+-- @threshold fast_pace       DOUBLE = 0.08 Cards that are this much faster than most are the healthy ones.
+-- @threshold fast_cards      DOUBLE = 0.06 Fewer fast cards than this share are more likely an oddity than the only healthy ones.
+-- @threshold sure_sigmas     DOUBLE = 4    Chance does not reach this many standard errors on any of some thousand ranks.
+-- @threshold host_spread     DOUBLE = 1.1  Host time varies by a tenth between the healthy ranks of a host-bound job.
+-- @threshold stall_factor    DOUBLE = 1.75 From step to step it varies by more, but not by this much without a stall.
+-- @threshold stage_host      DOUBLE = 3    Stages differ in host time, but not threefold.
+-- @threshold replica_host    DOUBLE = 1.5  Replicas run the same launches, so they differ by less.
+-- @threshold stall_share     DOUBLE = 0.05 A whole stage's host time must be this share of the step above another's to count.
+-- @threshold explains        DOUBLE = 0.25 One figure bears another out if it is at least this share of it.
+-- @threshold near_worst      DOUBLE = 0.5  A rank with this share of a step's worst excess is among its slowest.
+-- @threshold most_steps      DOUBLE = 0.8  Slowness stays with a rank that is among the slowest in four of five steps.
+-- @threshold chance          DOUBLE = 0.01 Chance may blame a rank in one capture of a hundred.
+-- @threshold enough_steps    BIGINT = 5    In fewer steps, chance can make one of several slow ranks look persistent.
+-- @threshold most_of_loss    DOUBLE = 0.7  A rank with this share of a loss that moves is not cleared.
+-- @threshold most_of_host    DOUBLE = 0.6  Where this share of a host's cards is slow, a launch queue hides the same from the rest.
+-- @threshold hidden_excess   DOUBLE = 0.2  Those then need only this share of the usual excess.
+-- @threshold long_stall      DOUBLE = 0.1  In a stall of this share of the step, ranks differ by chance by enough to hide a fault.
+-- @threshold shared_part     DOUBLE = 0.3  If all ranks share less of a step's extra time than this, a few ranks account for it.
+-- @threshold long_step       DOUBLE = 1.25 One very long step raises the least cost of a finding by no more than this.
+--
+-- Reasons
+-- @threshold ops_explain    DOUBLE = 0.3  The op files must explain this share of the excess.
+-- @threshold ragged_share   DOUBLE = 0.8  Extra work that is this much in ragged ops was routed there, and can only be spread.
+-- @threshold throttled      DOUBLE = 0.97 A core clock below this share of a peer's was lowered.
+-- @threshold gap_explains   DOUBLE = 0.4  A host call that takes this share of the excess is what the time went into.
+-- @threshold more_syncs     DOUBLE = 1.2  Healthy ranks make about equally many sync calls.
+-- @threshold frequent_call  DOUBLE = 0.2  A host call made this often, beside the commonest, is part of launching.
+-- @threshold shown_change   DOUBLE = 0.02 A difference below this share of the cost explains nothing.
+--
+-- Links, and ranks outside the capture
+-- @threshold link_loss        DOUBLE = 0.1  Real links vary from step to step, so a loss must be this share of all the link's time.
+-- @threshold more_unaligned   DOUBLE = 0.4  A link has unaligned packets if their share is this far above its peers'.
+-- @threshold below_usual      DOUBLE = 0.75 Healthy links reach this share of the usual rate.
+-- @threshold far_below_usual  DOUBLE = 0.6  Packets that are merely not large explain only a rate below this share.
+-- @threshold late_factor      DOUBLE = 1.3  A call takes up to this many times its transfer without waiting for anybody.
+-- @threshold latency_us       DOUBLE = 100  And this much more, however small it is.
+-- @threshold most_overhead    DOUBLE = 2.5  No algorithm takes longer than this many times its time on the links.
+-- @threshold slowest_gb_s     DOUBLE = 2.5  With only its size known, a collective moves its payload at least this fast.
+-- @threshold clear_wait       DOUBLE = 0.01 A single wait of this share of the step is no latency.
+-- @threshold beyond_explained DOUBLE = 1.5  A slow captured rank holds up the missing ranks too, by up to this many times its excess.
+--
+-- Costs
+-- @threshold exact_replay DOUBLE = 0.01 A replay with nothing changed that is further off than this lowers the confidence.
+-- @threshold sound_replay DOUBLE = 0.05 One that is further off than this is not used.
+-- @threshold kept_excess  DOUBLE = 0.8  With ranks missing, a replay loses the gain that would pass through them, unless it keeps this much.
+-- @threshold routing_left DOUBLE = 0.05 No router gives its experts loads that are more even than this.
+-- @threshold hidden_cost  DOUBLE = 0.8  A fix that saves less than this share when made alone is hidden by another fault.
+--
 -- Precision dumps
 -- @threshold rounding_bfloat16 DOUBLE = 1e-2   A few steps of an 8-bit mantissa; float8 counts the same.
 -- @threshold rounding_float16  DOUBLE = 2e-3   A few steps of an 11-bit mantissa.

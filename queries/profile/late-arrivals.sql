@@ -3,7 +3,7 @@
 --
 -- @param  min_wait_ms DOUBLE = 0.5 Leave out rows with less waiting.
 -- @column step          BIGINT   Training step; NULL if the job marked none.
--- @column group_id      TEXT     The group's hash.
+-- @column group_id      TEXT     The group's hash; the op type of a fused kernel; or `barrier` for a wait between hosts.
 -- @column role          TEXT     Its role, such as `dp`; NULL without metadata.
 -- @column late_rank     BIGINT   The member that arrived last; NULL for one that was not captured and cannot be named.
 -- @column origin_rank   BIGINT   The rank whose own work made it late; `late_rank` itself unless that is a victim.

@@ -16,7 +16,7 @@ fn sql_type(kind: &DataType) -> String {
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "TEXT".to_owned(),
         DataType::List(item) => format!("{}[]", sql_type(item.data_type())),
         DataType::Decimal128(..) => "DECIMAL".to_owned(),
-        DataType::Binary => "BLOB".to_owned(),
+        DataType::LargeBinary => "BLOB".to_owned(),
         DataType::Struct(_) => "STRUCT".to_owned(),
         other => other.to_string(),
     }
@@ -37,7 +37,8 @@ fn declare_columns(query: &Query, columns: &[String]) {
 fn every_query_has_the_columns_that_its_header_declares() {
     block_on(async {
         let session = Session::without_data(Options::default()).unwrap();
-        let queries: Vec<_> = session.library().all().filter(|query| !query.is_report()).collect();
+        let queries: Vec<_> =
+            session.library().all().filter(|query| !query.is_report() && query.header.into.is_none()).collect();
         let mut calls = Vec::new();
         for query in &queries {
             let params = session.library().params(query).unwrap();

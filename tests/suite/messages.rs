@@ -108,7 +108,7 @@ fn rules_hold_no_sentence_and_no_bare_threshold() {
             "{}",
             query.origin
         );
-        let fractions = captured(r"[^\w.](\d+\.\d*[1-9]\d*)", &comment_or_text.replace_all(&query.text, ""));
+        let fractions = captured(r"[^\w.](\d+\.\d*[1-9]\d*)\b", &comment_or_text.replace_all(&query.text, ""));
         assert!(fractions.is_empty(), "{}: name {fractions:?} in _thresholds.sql", query.origin);
     }
     let all: String = library.all().map(|query| query.text.as_str()).collect();

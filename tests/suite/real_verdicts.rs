@@ -2,85 +2,74 @@
 
 use serde_json::Value;
 
-use crate::support::{ascq, shared};
+use crate::support::{Verdict, shared};
 
 const HOST_BOUND: &str = "cluster [] host_dispatch undetermined";
 
-fn report(capture: &str) -> Option<Value> {
-    Some(ascq(&["run", "slow-card", &shared(capture)?, "--json"]).exits(0).json())
-}
-
-/// Each finding as "scope ranks cause reason", costliest first.
-fn findings(report: &Value) -> Vec<String> {
-    let brief =
-        |row: &Value| format!("{} {} {} {}", row["scope"], row["ranks"], row["cause"], row["reason"]).replace('"', "");
-    report["findings"].as_array().unwrap().iter().map(brief).collect()
-}
-
-#[track_caller]
-fn mentions(section: &Value, text: &str) {
-    assert!(section.to_string().contains(text), "no '{text}' in {section}");
+fn report(capture: &str) -> Option<Verdict> {
+    Some(Verdict::on(shared(capture)?))
 }
 
 #[test]
 fn a_heavy_last_stage_is_no_slow_card() {
     let Some(report) = report("real/ascend/pp2-dp2") else { return };
-    assert_eq!(findings(&report), [HOST_BOUND, "stage [2,3] compute stage_imbalance"]);
-    mentions(&report["conclusion"][0], "No slow card");
-    mentions(&report["root_cause"], "151936");
+    assert_eq!(report.findings(), [HOST_BOUND, "stage [2,3] compute stage_imbalance"]);
+    report.says("conclusion", "No slow card");
+    report.says("root_cause", "151936");
 }
 
 #[test]
 fn a_database_names_the_late_rank_that_was_not_captured() {
     let Some(report) = report("real/ascend/db-level1") else { return };
-    assert_eq!(findings(&report), ["rank [6] unknown not_captured", HOST_BOUND]);
+    assert_eq!(report.findings(), ["rank [6] unknown not_captured", HOST_BOUND]);
 }
 
 #[test]
 fn text_shows_a_late_rank_without_naming_it() {
     let Some(report) = report("real/ascend/text-level1") else { return };
-    assert_eq!(findings(&report), ["rank [] unknown not_captured", HOST_BOUND]);
+    assert_eq!(report.findings(), ["rank [] unknown not_captured", HOST_BOUND]);
 }
 
 #[test]
 fn level0_blames_nobody_and_points_outside_the_capture() {
     for capture in ["real/ascend/text-level0", "real/ascend/db-level0"] {
         let Some(report) = report(capture) else { return };
-        assert_eq!(findings(&report), [HOST_BOUND]);
-        mentions(&report["conclusion"], "outside the capture");
-        mentions(&report["not_checked"], "Level1");
+        assert_eq!(report.findings(), ["rank [] unknown not_captured", HOST_BOUND]);
+        assert_eq!(report.0["findings"][0]["confidence"], "low");
+        report.says("conclusion", "Cannot tell which card is slow: it may be a rank outside the capture");
+        report.says("not_checked", "Level1");
     }
 }
 
 #[test]
 fn the_rank_with_the_least_communication_is_the_worst() {
     let Some(report) = report("real/ascend/cluster-8rank") else { return };
-    assert_eq!(findings(&report)[0], HOST_BOUND);
-    mentions(&report["conclusion"], "rank 1 the worst");
+    assert_eq!(report.findings()[0], HOST_BOUND);
+    report.says("conclusion", "rank 1 the worst");
 }
 
 #[test]
 fn stages_that_are_even_within_themselves_blame_no_rank() {
     for capture in ["real/ascend/cluster-16rank", "real/ascend/old-2rank"] {
         let Some(report) = report(capture) else { return };
-        assert_eq!(findings(&report), [HOST_BOUND]);
-        mentions(&report["conclusion"][0], "No slow card");
+        assert_eq!(report.findings(), [HOST_BOUND]);
+        report.says("conclusion", "No slow card");
     }
 }
 
 #[test]
 fn one_rank_alone_cannot_be_judged() {
     let Some(report) = report("real/ascend/msprof") else { return };
-    mentions(&report["conclusion"][0], "Cannot tell");
+    report.says("conclusion", "Cannot tell");
 }
 
 #[test]
 fn late_ranks_stand_out_of_a_host_bound_cluster() {
     for capture in ["cases/two-late-of-four", "cases/unparsed-rank"] {
         let Some(report) = report(capture) else { return };
-        assert_eq!(findings(&report), [HOST_BOUND, "rank [1,2] host_dispatch undetermined"]);
+        assert_eq!(report.findings(), [HOST_BOUND, "rank [1,2] host_dispatch undetermined"]);
         assert_eq!(
-            report["not_checked"].to_string().contains("Rank 3: the profiler's output is empty"),
+            report.0["not_checked"].to_string().contains("Rank 3: the profiler's output is empty"),
             capture.contains("unparsed")
         );
     }
@@ -89,8 +78,8 @@ fn late_ranks_stand_out_of_a_host_bound_cluster() {
 #[test]
 fn two_ranks_without_step_marks_are_enough() {
     let Some(report) = report("cases/two-ranks-no-steps") else { return };
-    assert_eq!(findings(&report), ["rank [1] host_dispatch undetermined", HOST_BOUND]);
-    assert_eq!(report["findings"][0]["lost_ms_per_step"], 140.9);
+    assert_eq!(report.findings(), ["rank [1] host_dispatch undetermined", HOST_BOUND]);
+    assert_eq!(report.0["findings"][0]["lost_ms_per_step"], 140.9);
 }
 
 #[test]
@@ -98,5 +87,5 @@ fn long_sequences_that_move_are_the_clusters() {
     let Some(report) = report("cases/moving-long-sequences") else { return };
     let second_stage: Vec<_> = (64..128).step_by(2).collect();
     let stage = format!("stage {} compute stage_imbalance", Value::from(second_stage));
-    assert_eq!(findings(&report), ["cluster [] compute undetermined", &stage]);
+    assert_eq!(report.findings(), ["cluster [] compute undetermined", &stage]);
 }

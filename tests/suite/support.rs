@@ -211,3 +211,68 @@ pub fn cut_short(folder: &str, name: &str, nth: usize) -> PathBuf {
     std::fs::write(&file, &bytes[..line + 9]).unwrap();
     file
 }
+
+/// Rewrites each file below `folder` whose path passes `is_meant`.
+pub fn edit_files(folder: impl AsRef<Path>, is_meant: impl Fn(&str) -> bool, edit: impl Fn(&str) -> String) {
+    let files: Vec<_> = files_under(folder).into_iter().filter(|file| is_meant(&file.to_string_lossy())).collect();
+    assert!(!files.is_empty());
+    files.iter().for_each(|file| std::fs::write(file, edit(&std::fs::read_to_string(file).unwrap())).unwrap());
+}
+
+pub fn remove_files(folder: impl AsRef<Path>, is_meant: impl Fn(&str) -> bool) {
+    let files: Vec<_> = files_under(folder).into_iter().filter(|file| is_meant(&file.to_string_lossy())).collect();
+    assert!(!files.is_empty());
+    files.iter().for_each(|file| std::fs::remove_file(file).unwrap());
+}
+
+/// The answer of `slow-card`.
+pub struct Verdict(pub Value);
+
+impl Verdict {
+    #[track_caller]
+    pub fn on(data: impl AsRef<Path>) -> Self {
+        Self::with(data, &[])
+    }
+
+    #[track_caller]
+    pub fn with(data: impl AsRef<Path>, flags: &[&str]) -> Self {
+        Verdict(
+            ascq(&[&["run", "slow-card", data.as_ref().to_str().unwrap(), "--json"], flags].concat()).exits(0).json(),
+        )
+    }
+
+    /// Each finding as "scope ranks cause reason", costliest first.
+    pub fn findings(&self) -> Vec<String> {
+        let brief = |row: &Value| {
+            format!("{} {} {} {}", row["scope"], row["ranks"], row["cause"], row["reason"]).replace('"', "")
+        };
+        self.0["findings"].as_array().unwrap().iter().map(brief).collect()
+    }
+
+    /// The findings on cards and links.
+    pub fn blames(&self) -> Vec<String> {
+        self.findings()
+            .into_iter()
+            .filter(|finding| finding.starts_with("rank") || finding.starts_with("link"))
+            .collect()
+    }
+
+    /// Asserts that this is the only card or link that is blamed, and at this cost, within a tenth.
+    #[track_caller]
+    pub fn blames_only(&self, finding: &str, ms: f64) {
+        assert_eq!(self.blames(), [finding], "{:#}", self.0);
+        let row = &self.0["findings"][self.findings().iter().position(|other| other == finding).unwrap()];
+        assert!((row["lost_ms_per_step"].as_f64().unwrap() / ms - 1.0).abs() <= 0.1, "not {ms} ms: {row:#}");
+    }
+
+    #[track_caller]
+    pub fn says(&self, section: &str, text: &str) -> &Self {
+        assert!(self.0[section].to_string().contains(text), "no '{text}' in {}", self.0[section]);
+        self
+    }
+}
+
+/// What the costliest fault of a simulated capture costs.
+pub fn true_cost(capture: impl AsRef<Path>) -> f64 {
+    read_json(capture.as_ref().join("truth.json"))["findings"][0]["lost_ms_per_step"].as_f64().unwrap()
+}

@@ -1,12 +1,16 @@
 //! Matched calls as a chain on each rank: who waited, for whom, and what a fix would save.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ascq_algo::chain::{Matched, Timeline, Timing};
-use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array, StringViewArray};
+use ascq_algo::step::{self, Replay, Track};
+use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array};
 use datafusion::common::Result;
+use foldhash::HashMap;
+use serde_json::json;
 
-use crate::{Args, Body, Function, Type, at, struct_of};
+use crate::{Args, Body, Function, Type, array_of, at, struct_of};
 
 type Arg = (&'static str, Type, &'static str);
 
@@ -62,7 +66,7 @@ const SAVING: &[(&str, Type)] = &[("fix", Type::Text), ("saved_us", Type::Double
 
 pub static REPLAY: Function = Function {
     name: "replay",
-    about: "What each fix would save of the whole run, by replaying its calls. \
+    about: "What each fix would save of the whole run, by replaying its calls alone; `price_fixes` replays its kernels too. \
         A call ends when its last member has arrived and its transfer is done, and a rank reaches its next call after its own work. \
         Faults hide each other, so `saved_us` is with all other fixes already made; `saved_alone_us` is with none of them. \
         Ranks that share no call, such as inference replicas, run apart, and the part that gains most counts.",
@@ -83,12 +87,12 @@ pub static REPLAY: Function = Function {
 };
 
 /// Rows that lack any of the first four arguments are left out.
-fn timeline(args: &Args) -> Timeline {
+fn matched<'a>(args: &'a Args) -> impl Iterator<Item = Matched> + 'a {
     let columns = [0, 1, 2, 3].map(|arg| args.bigint(arg));
-    Timeline::new((0..args.rows()).filter_map(|row| {
+    (0..args.rows()).filter_map(move |row| {
         let [match_id, rank, start, end] = columns.map(|column| at(column, row));
         Some(Matched { row, match_id: match_id?, rank: rank?, start: start?, end: end? })
-    }))
+    })
 }
 
 fn by_row<T>(args: &Args, results: Vec<(usize, T)>) -> Vec<Option<T>> {
@@ -99,12 +103,12 @@ fn by_row<T>(args: &Args, results: Vec<(usize, T)>) -> Vec<Option<T>> {
 
 fn late_by_own_doing(args: &Args) -> Result<ArrayRef> {
     let figure = |arg: usize| move |row| at(args.double(arg), row).unwrap_or_default();
-    let origins = timeline(args).origins(|row| at(args.bigint(4), row), figure(5), figure(6));
+    let origins = Timeline::new(matched(args)).origins(|row| at(args.bigint(4), row), figure(5), figure(6));
     Ok(Arc::new(Int64Array::from(by_row(args, origins))))
 }
 
 fn call_timing(args: &Args) -> Result<ArrayRef> {
-    let timings = by_row(args, timeline(args).timings(|row| at(args.bigint(4), row)));
+    let timings = by_row(args, Timeline::new(matched(args)).timings(|row| at(args.bigint(4), row)));
     let bigints = |of: fn(&Timing) -> i64| -> ArrayRef {
         Arc::new(timings.iter().map(|timing| timing.as_ref().map(of)).collect::<Int64Array>())
     };
@@ -115,14 +119,42 @@ fn call_timing(args: &Args) -> Result<ArrayRef> {
     struct_of(TIMING, vec![bigints(|t| t.ordinal), gaps, waits, bigints(|t| t.members), bigints(|t| t.last_rank)])
 }
 
+/// The calls are tracks without kernels, and each fix changes the tasks that name it.
 fn replay(args: &Args) -> Result<ArrayRef> {
-    let fix = |arg: usize, row| Some((at(args.text(arg), row)?, at(args.double(arg + 1), row).unwrap_or_default()));
-    let fixes: Vec<_> = (0..args.rows()).map(|row| [fix(4, row), fix(6, row)]).collect();
-    let savings = timeline(args).replay(&fixes);
-    let columns: Vec<ArrayRef> = vec![
-        Arc::new(StringViewArray::from_iter_values(savings.iter().map(|saving| saving.fix))),
-        Arc::new(Float64Array::from_iter_values(savings.iter().map(|saving| saving.saved_us))),
-        Arc::new(Float64Array::from_iter_values(savings.iter().map(|saving| saving.saved_alone_us))),
-    ];
-    struct_of(SAVING, columns)
+    let mut rows: Vec<_> = matched(args).filter(|call| call.start <= call.end).collect();
+    rows.sort_by_key(|call| (call.rank, call.start, call.end));
+    let ranks: Vec<_> = rows.chunk_by(|a, b| a.rank == b.rank).collect();
+    let tracks = step::chains(
+        ranks
+            .iter()
+            .map(|calls| (calls[0].rank, calls.iter().map(|call| (call.match_id, call.start, call.end)).collect())),
+    );
+    let replay = Replay::new(&tracks);
+    let fix = |arg: usize, row| {
+        Some((at(args.text(arg), row)?, (1e3 * at(args.double(arg + 1), row).unwrap_or_default()) as i64))
+    };
+    let ends = |is_made: &dyn Fn(&str) -> bool| {
+        let saved = |arg, call: &Matched| fix(arg, call.row).filter(|(name, _)| is_made(name)).map_or(0, |(_, ns)| ns);
+        let mut transfers: HashMap<i64, i64> = HashMap::default();
+        rows.iter().for_each(|call| {
+            _ = transfers.entry(call.match_id).and_modify(|ns| *ns = saved(6, call).max(*ns)).or_insert(saved(6, call))
+        });
+        let changed = |(track, calls): (&Track, &&[Matched])| {
+            let timing = |(old, call): (step::Timing, &Matched)| step::Timing {
+                delay: old.delay - saved(4, call),
+                own: old.own - transfers[&call.match_id],
+                ..old
+            };
+            Some(step::Timing::as_recorded(track).into_iter().zip(*calls).map(timing).collect())
+        };
+        replay.ends(&tracks.iter().zip(&ranks).map(changed).collect::<Vec<_>>())
+    };
+    let (all, none) = (ends(&|_| true), ends(&|_| false));
+    let price = |fix: &str| {
+        let [last, alone] =
+            [replay.gain(&ends(&|other| other != fix), &all), replay.gain(&none, &ends(&|other| other == fix))];
+        json!({"fix": fix, "saved_us": last as f64 / 1e3, "saved_alone_us": alone as f64 / 1e3})
+    };
+    let names: BTreeSet<_> = args.text(4).iter().chain(args.text(6)).flatten().collect();
+    array_of(Type::Struct(SAVING), &names.into_iter().map(price).collect::<Vec<_>>())
 }

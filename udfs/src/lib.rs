@@ -13,13 +13,14 @@ mod match_calls;
 mod message;
 mod pick_expert;
 mod reference;
+mod step;
 mod text;
 mod trace_spread;
 
 use ascq_base::Type;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
-pub use function::{Args, Body, Function, at, struct_of};
+pub use function::{Args, Body, Function, array_of, at, struct_of};
 
 pub static FUNCTIONS: &[&Function] = &[
     // One function on each line.
@@ -32,6 +33,11 @@ pub static FUNCTIONS: &[&Function] = &[
     &chain::CALL_TIMING,
     &chain::LATE_BY_OWN_DOING,
     &chain::REPLAY,
+    &step::TRACK,
+    &step::STEP_MODEL,
+    &step::WORK_OF,
+    &step::MEETINGS_OF,
+    &step::PRICE_FIXES,
     &blame::IS_PERSISTENT,
     &reference::FASTER_HALF_MEDIAN,
     &components::COMPONENT,

@@ -7,3 +7,4 @@ pub mod layers;
 pub mod matcher;
 pub mod peers;
 pub mod spread;
+pub mod step;

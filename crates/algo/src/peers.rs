@@ -2,12 +2,17 @@
 
 use foldhash::{HashMap, HashSet};
 
+pub fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    (!values.is_empty()).then(|| (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0)
+}
+
 /// The median of the smaller half. NaN is skipped.
 pub fn faster_half_median(mut times: Vec<f64>) -> Option<f64> {
     times.retain(|time| !time.is_nan());
     times.sort_unstable_by(f64::total_cmp);
-    let half = (times.len() / 2).max(1);
-    (!times.is_empty()).then(|| (times[(half - 1) / 2] + times[half / 2]) / 2.0)
+    times.truncate((times.len() / 2).max(1));
+    median(times)
 }
 
 /// Of rows of rank, step and excess, the ranks that are near the worst in most steps; then the same without them.

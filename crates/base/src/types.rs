@@ -10,6 +10,8 @@ pub enum Type {
     Double,
     Text,
     Boolean,
+    /// What one function gives and another takes.
+    Blob,
     /// For an argument of a function.
     Any,
     List(&'static Type),
@@ -27,6 +29,7 @@ impl Type {
             Type::Double => DataType::Float64,
             Type::Text => DataType::Utf8View,
             Type::Boolean => DataType::Boolean,
+            Type::Blob => DataType::LargeBinary,
             Type::Any => DataType::Null,
             Type::List(item) => DataType::new_list(item.arrow(), true),
             Type::Struct(members) => DataType::Struct(arrow_fields(members)),
@@ -45,6 +48,7 @@ impl fmt::Display for Type {
             Type::Double => f.write_str("DOUBLE"),
             Type::Text => f.write_str("TEXT"),
             Type::Boolean => f.write_str("BOOLEAN"),
+            Type::Blob => f.write_str("BLOB"),
             Type::Any => f.write_str("ANY"),
             Type::List(item) => write!(f, "{item}[]"),
             Type::Struct(members) => {

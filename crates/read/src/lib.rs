@@ -3,6 +3,7 @@
 pub mod dump;
 pub mod expert;
 pub mod format;
+pub mod limits;
 pub mod pack;
 mod profile;
 pub mod registry;

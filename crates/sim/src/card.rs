@@ -5,7 +5,7 @@ use super::effects::{Condition, Effects};
 use super::fault::Fill;
 use super::kernels::{KERNELS, TOKENS};
 use super::noise::{Noise, Topic};
-use super::program::{Call, Op, SYNC_STREAM};
+use super::program::{Call, Op, SYNC_STREAM, Shown};
 use super::timeline::{DEPARTURE_NS, HANDSHAKE_NS, Meetings, Timeline};
 use super::trace::{CallRecord, Dispatch, FULL_MHZ, HostWork, Span, Step, Task, Trace, Work};
 
@@ -20,6 +20,7 @@ const TILING: f64 = 24_000.0;
 const LAUNCH: f64 = 18_000.0;
 const RETURN: f64 = 2_000.0;
 const WAKE_UP: f64 = 45_000.0;
+const BARRIER: f64 = 900_000.0;
 const STEP_END: f64 = 90_000.0;
 
 /// The device's pause between two queued tasks.
@@ -57,6 +58,9 @@ pub struct Card<'a> {
     condition: Condition,
     next_op: usize,
     launched: usize,
+    layer: usize,
+    /// Of the latest call, which the rest of its batch shares.
+    call_ready: i64,
     /// Fractions of a sync, and of a further run of each kernel, that are due.
     syncs_due: f64,
     repeats_due: [f64; KERNELS.len()],
@@ -90,6 +94,8 @@ impl<'a> Card<'a> {
             condition: effects.condition(rank, 0),
             next_op: 0,
             launched: 0,
+            layer: 0,
+            call_ready: 0,
             syncs_due: 0.0,
             repeats_due: [0.0; KERNELS.len()],
         };
@@ -116,7 +122,10 @@ impl<'a> Card<'a> {
             match op {
                 Op::Kernel(index) => self.run_kernel(*index, noise),
                 Op::Sync(api) => self.sync(api, noise),
+                Op::Layer(layer) => self.layer = *layer,
+                Op::Token { nth, ops } => self.next_op += if *nth < self.condition.tokens { 0 } else { *ops },
                 Op::Wait(call) => match self.departure(call, channels) {
+                    Some(end) if call.shown == Shown::Nothing => self.host = end + (BARRIER * noise.unit()) as i64,
                     Some(end) => self.device = self.device.max(end),
                     None => break,
                 },
@@ -145,9 +154,10 @@ impl<'a> Card<'a> {
 
     fn end_step(&mut self) {
         self.spend(STEP_END);
+        let job = &self.effects.cluster.job;
         if let Some(trace) = &mut self.trace {
             trace.steps.push(Step {
-                number: self.effects.cluster.job.first_step + self.step,
+                number: job.workload.marks_steps().then_some(job.first_step + self.step),
                 host: Span { start: self.step_began, end: self.host },
                 core_mhz: (FULL_MHZ / self.condition.slowdown) as i64,
             });
@@ -171,7 +181,8 @@ impl<'a> Card<'a> {
         if ns == 0.0 {
             return;
         }
-        let tokens = (TOKENS as f64 * now.stretch) as usize;
+        let routed = if kernel.is_routed() { self.effects.routed(self.rank, self.step, self.layer) } else { 1.0 };
+        let (ns, tokens) = (ns * routed, (TOKENS as f64 * now.stretch * routed) as usize);
         self.repeats_due[index] += now.repeats;
         let repeats = self.repeats_due[index] as usize;
         self.repeats_due[index] -= repeats as f64;
@@ -194,8 +205,11 @@ impl<'a> Card<'a> {
     fn start_call(&mut self, call: &Call, channels: &[Meetings], noise: Noise) -> Arrival {
         let cluster = self.effects.cluster;
         let seat = cluster.seat(self.rank, call.role);
-        let dispatch = self.dispatch(noise);
-        self.count_launch();
+        let dispatch = matches!(call.shown, Shown::Call | Shown::Kernel(_)).then(|| self.dispatch(noise));
+        if let Some(dispatch) = &dispatch {
+            self.count_launch();
+            self.call_ready = self.ready_after(dispatch);
+        }
         let transfers = self.effects.transfers(self.rank, self.step, call);
         let slowest = |transport: Transport| {
             transfers.iter().filter(|transfer| transfer.transport == transport).map(|transfer| transfer.ns).max()
@@ -204,12 +218,13 @@ impl<'a> Card<'a> {
             channel: seat.channel,
             index: self.meeting_index(call),
             member: seat.member,
-            ready: self.ready_after(&dispatch),
+            ready: if call.shown == Shown::Nothing { self.host } else { self.call_ready },
             mesh_ns: slowest(Transport::Hccs).unwrap_or(0),
             ring_ns: slowest(Transport::Rdma).unwrap_or(0),
         };
         // In a replay, every call's outcome is already known.
-        if let Some(meeting) = channels[seat.channel].get(arrival.index)
+        if call.shown != Shown::Nothing
+            && let Some(meeting) = channels[seat.channel].get(arrival.index)
             && let Some(end) = self.departure(call, channels)
         {
             let channel = &cluster.channels[seat.channel];
@@ -225,7 +240,18 @@ impl<'a> Card<'a> {
                 neighbours: mesh.chain(ring).collect(),
                 transfers,
             };
-            self.record(dispatch, Span { start: starts[seat.member], end }, Work::Call(Box::new(record)));
+            let span = Span { start: starts[seat.member], end };
+            match (dispatch, call.shown) {
+                (Some(dispatch), Shown::Kernel(index)) => {
+                    self.record(dispatch, span, Work::Kernel { index, tokens: TOKENS })
+                }
+                (Some(dispatch), _) => self.record(dispatch, span, Work::Call(Box::new(record))),
+                (None, _) => self
+                    .trace
+                    .iter_mut()
+                    .flat_map(|trace| trace.tasks.last_mut())
+                    .for_each(|batch| batch.join(end, &record)),
+            }
         }
         arrival
     }

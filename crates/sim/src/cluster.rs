@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::job::{Job, Workload, host_of};
 use super::noise::Noise;
-use super::program::{Call, CallKind, Program, Role};
-use super::scenario::{Job, Scenario, host_of};
+use super::program::{Call, CallKind, Program, Role, Shown};
+use super::scenario::Scenario;
 
 /// Copies between cards are fast only in multiples of this many bytes. Anything smaller is a control message.
 pub const ALIGNMENT: u64 = 512;
@@ -92,7 +93,7 @@ impl Cluster {
             noise: Noise::new(scenario.seed),
             groups: Vec::new(),
             channels: Vec::new(),
-            programs: (0..job.pp).map(|stage| Program::of_stage(job, stage)).collect(),
+            programs: (0..job.pp).map(|stage| crate::workloads::program(job, stage)).collect(),
             seats: (0..job.ranks()).map(|_| Default::default()).collect(),
         };
         let dimensions = [
@@ -104,10 +105,17 @@ impl Cluster {
         for (name, role, size, stride) in dimensions {
             for first in (0..job.ranks()).filter(|rank| (rank / stride).is_multiple_of(size)) {
                 let members: Vec<usize> = (0..size).map(|index| first + index * stride).collect();
-                if role == Role::NextStage {
-                    members.windows(2).for_each(|pair| cluster.connect(pair, role));
-                } else {
-                    cluster.connect(&members, role);
+                let around = || (0..size).map(|index| [members[index], members[(index + 1) % size]]);
+                match (role, job.workload) {
+                    (Role::NextStage, Workload::Interleaved) => around().for_each(|[from, to]| {
+                        cluster.connect(&[from, to], role);
+                        cluster.connect(&[to, from], Role::GradientOut);
+                    }),
+                    (Role::NextStage, _) => members.windows(2).for_each(|pair| cluster.connect(pair, role)),
+                    _ => cluster.connect(&members, role),
+                }
+                if (role, job.workload) == (Role::Data, Workload::Ring) {
+                    around().for_each(|pair| cluster.connect(&pair, Role::RingOut));
                 }
                 let number = cluster.groups.len();
                 // Versions that wrote no metadata also named their groups differently.
@@ -135,7 +143,7 @@ impl Cluster {
                     mesh: host.iter().copied().filter(|&other| other != member).collect(),
                     ring: (hosts.len() > 1).then(|| next_host[slot % next_host.len()]),
                 };
-                let role = if role == Role::NextStage && member == 1 { Role::PreviousStage } else { role };
+                let role = role.other_end().filter(|_| member == 1).unwrap_or(role);
                 self.seats[members[member]][role as usize] = Some(seat);
             }
         }
@@ -183,7 +191,11 @@ impl Cluster {
         let mut links = BTreeSet::new();
         for rank in 0..self.job.ranks() {
             let mut seen = BTreeSet::new();
-            for call in self.program(rank).calls().filter(|call| call.bytes > ALIGNMENT) {
+            for call in self
+                .program(rank)
+                .calls()
+                .filter(|call| call.bytes > ALIGNMENT && !matches!(call.shown, Shown::Kernel(_)))
+            {
                 if seen.insert((call.role as usize, call.sends, call.receives)) {
                     links.extend(self.legs(rank, call).iter().map(|leg| (rank.min(leg.peer), rank.max(leg.peer))));
                 }

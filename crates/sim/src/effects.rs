@@ -2,15 +2,17 @@
 
 use super::cluster::{ALIGNMENT, Cluster, Transport};
 use super::fault::{Fault, Fill, Kind, Target};
+use super::job::host_of;
 use super::noise::Topic;
-use super::program::Call;
-use super::scenario::host_of;
+use super::program::{Call, CallKind};
 
 /// The fixed time of a control message, and of a packet of data.
 const CONTROL_NS: f64 = 2_000.0;
 const PACKET_NS: f64 = 15_000.0;
 /// Three 16-bit elements more than a multiple of the alignment.
 const MISALIGNMENT: u64 = 6;
+/// No router is perfectly even.
+const ROUTING_SPREAD: f64 = 0.06;
 /// Every Python process collects garbage briefly now and then.
 const ORDINARY_GC_NS: i64 = 120_000;
 
@@ -25,6 +27,8 @@ pub struct Condition {
     pub repeats: f64,
     /// The size of the vocabulary head, in layers.
     pub head_layers: f64,
+    /// How many tokens it generates in a rollout.
+    pub tokens: usize,
     pub launch_delay_ns: f64,
     /// Further syncs for each launch, on average.
     pub syncs: f64,
@@ -41,6 +45,7 @@ pub struct Stall {
 }
 
 /// The packets that one rank's profile records on one link, in one call.
+#[derive(Clone)]
 pub struct Transfer {
     pub peer: usize,
     pub transport: Transport,
@@ -104,12 +109,17 @@ impl<'a> Effects<'a> {
             stretch_squared: 1.0,
             repeats: 0.0,
             head_layers: 0.0,
+            tokens: job.tokens(),
             launch_delay_ns: 0.0,
             syncs: 0.0,
             stalls: Vec::new(),
         };
         if noise.unit() < 0.3 {
             now.stalls.push(Stall { after: noise.below(launches), ns: ORDINARY_GC_NS, fill: Fill::Gc });
+        }
+        if job.length_spread > 0 {
+            let batch = self.cluster.noise.on(Topic::Batch).of(job.replica_of(rank)).of(step);
+            now.lengthen(1.0 + f64::from(job.length_spread) / 100.0 * (2.0 * batch.unit() - 1.0), 1.0);
         }
         for (fault, size, in_force) in self.during(step) {
             let hit = in_force && self.hits(fault, rank, step);
@@ -120,6 +130,7 @@ impl<'a> Effects<'a> {
                 Kind::LongSequences => {
                     now.lengthen(size, portion(job.replica_of(rank) == self.visited(fault, step, job.dp), job.dp));
                 }
+                Kind::LongRollout if hit => now.tokens = (now.tokens as f64 * size) as usize,
                 Kind::DynamicShape if hit => now.lengthen(size, 1.0),
                 Kind::DegradedHardware if hit => now.slowdown *= size,
                 Kind::UnevenLoad if hit => now.repeats += size - 1.0,
@@ -140,6 +151,22 @@ impl<'a> Effects<'a> {
         now
     }
 
+    /// The tokens that a replica's experts get in a layer, against the mean. Hot experts take theirs from the others.
+    pub fn routed(&self, rank: usize, step: usize, layer: usize) -> f64 {
+        let (job, noise) = (&self.cluster.job, self.cluster.noise.on(Topic::Routing));
+        let mut share = noise.of(job.replica_of(rank)).of(step).of(layer).around(ROUTING_SPREAD);
+        for (fault, size, _) in
+            self.during(step).filter(|(fault, _, in_force)| *in_force && fault.kind == Kind::HotExperts)
+        {
+            let (is_hot, hot) = match &fault.target {
+                Target::Ranks(ranks) => (ranks.contains(&rank), ranks.len() / job.tp),
+                _ => (job.replica_of(rank) == self.visited(fault, layer, job.dp), 1),
+            };
+            share *= if is_hot { size } else { 1.0 } / (1.0 + (size - 1.0) * hot as f64 / job.dp as f64);
+        }
+        share
+    }
+
     pub fn transfers(&self, rank: usize, step: usize, call: &Call) -> Vec<Transfer> {
         let is_data = call.bytes > ALIGNMENT;
         let legs = self.cluster.legs(rank, call).into_iter();
@@ -147,6 +174,10 @@ impl<'a> Effects<'a> {
             let transport = Transport::between(rank, leg.peer);
             let (low, high) = (rank.min(leg.peer), rank.max(leg.peer));
             let (mut packet_bytes, mut packets) = (leg.piece_bytes, leg.pieces);
+            if call.kind == CallKind::AllToAll {
+                packet_bytes =
+                    ((packet_bytes as f64 * self.routed(rank, step, call.layer)) as u64).next_multiple_of(ALIGNMENT);
+            }
             let (mut slowdown, mut timeout_ns, mut odd_bytes) = (1.0, 0.0, 0);
             for (fault, size, _) in self.during(step).filter(|&(.., in_force)| in_force && is_data) {
                 let on_link = fault.target == Target::Link(low, high);

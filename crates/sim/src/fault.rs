@@ -8,8 +8,8 @@ use clap::ValueEnum;
 use serde::{Serialize, Serializer};
 
 use super::cluster::{Cluster, Transport};
+use super::job::{Job, Workload, host_of};
 use super::noise::Noise;
-use super::scenario::{Job, host_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -26,6 +26,8 @@ pub enum Kind {
     Unaligned,
     DegradedLink,
     Retransmission,
+    HotExperts,
+    LongRollout,
 }
 
 /// What the host is doing during a gap.
@@ -102,6 +104,7 @@ impl Kind {
             Self::StageImbalance => &["stage"],
             Self::DegradedLink => &["link", "rank"],
             Self::Retransmission => &["link"],
+            Self::HotExperts | Self::LongRollout => &["rank"],
             Self::LongSequences | Self::SmallPackets | Self::Unaligned => &[],
             _ => &["rank", "host"],
         };
@@ -170,15 +173,35 @@ impl Fault {
         match self.kind {
             Kind::DegradedLink | Kind::Retransmission => self.place_on_link(cluster, noise)?,
             Kind::StageImbalance => ensure!(job.pp > 1, "it needs --pp of 2 or more"),
+            Kind::HotExperts => {
+                let has_experts = job.workload == Workload::Moe || job.workload == Workload::Decode && job.fused;
+                ensure!(
+                    has_experts && job.dp > 1,
+                    "it needs --workload moe, or decode with --fused, and --dp of 2 or more"
+                )
+            }
+            Kind::LongRollout => ensure!(
+                job.workload == Workload::Rollout && job.dp > 1,
+                "it needs --workload rollout, and --dp of 2 or more"
+            ),
             Kind::LongSequences => ensure!(job.dp > 1, "it needs --dp of 2 or more"),
             _ => ensure!(job.ranks() > 1, "it needs 2 ranks or more"),
         }
         if self.target == Target::Unspecified {
             if self.kind == Kind::StageImbalance {
                 self.target = Target::Stage(job.pp - 1);
-            } else if Kind::ON_CARDS.contains(&self.kind) {
+            } else if Kind::ON_CARDS.contains(&self.kind) || self.kind == Kind::LongRollout {
                 self.target = Target::Ranks(vec![noise.below(job.ranks())]);
             }
+        }
+        // The ranks of a replica share their tokens.
+        if let (Kind::HotExperts | Kind::LongRollout, Target::Ranks(ranks)) = (self.kind, &mut self.target) {
+            *ranks = ranks
+                .iter()
+                .flat_map(|rank| (0..job.tp).map(move |nth| (rank / job.tp * job.tp).saturating_add(nth)))
+                .collect();
+            ranks.sort_unstable();
+            ranks.dedup();
         }
         if self.kind == Kind::Retransmission {
             self.step.get_or_insert(steps.start + noise.of(1).below(steps.len()));

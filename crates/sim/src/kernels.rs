@@ -59,6 +59,22 @@ pub enum Part {
     ResidualGrad,
     Norm,
     Optimizer,
+    /// Attention over one rank's block of a ring.
+    Block,
+    BlockGrad,
+    Router,
+    /// Their work follows the tokens that were routed to the card.
+    Experts,
+    ExpertsGrad,
+    /// Kernels that also exchange tokens with the other ranks.
+    Dispatch,
+    Combine,
+    /// One token for each sequence of a server's batch.
+    TokenEmbedding,
+    TokenAttention,
+    TokenMlp,
+    TokenExperts,
+    Sampling,
 }
 
 pub struct Kernel {
@@ -77,6 +93,10 @@ impl Kernel {
 
     pub fn is_quadratic(&self) -> bool {
         self.operator.core == Core::Mixed
+    }
+
+    pub fn is_routed(&self) -> bool {
+        matches!(self.part, Part::Experts | Part::ExpertsGrad | Part::TokenExperts)
     }
 
     pub fn is_head(&self) -> bool {
@@ -121,6 +141,12 @@ mod catalogue {
     const SUM: Operator = operator("aclnnReduceSum_ReduceSumOpAiCore_ReduceSum", "ReduceSum", Vector, "aclnnReduceSum", "aten::sum");
     const SWIGLU: Operator = operator("SwiGlu", "SwiGlu", Vector, "aclnnSwiGlu", "npu::npu_swiglu");
     const SWIGLU_GRAD: Operator = operator("SwiGluGrad", "SwiGluGrad", Vector, "aclnnSwiGluGrad", "npu::npu_swiglu_backward");
+    const ARG_MAX: Operator = operator("aclnnArgMax_ArgMaxV2AiCore_ArgMaxV2", "ArgMaxV2", Vector, "aclnnArgMax", "aten::argmax");
+    const COMBINE: Operator = operator("TokenReturn", "TokenReturn", Vector, "aclnnTokenReturn", "npu::token_return");
+    const DISPATCH: Operator = operator("TokenScatter", "TokenScatter", Vector, "aclnnTokenScatter", "npu::token_scatter");
+    const GROUPED: Operator = operator("aclnnGroupedMatmulV4_GroupedMatmul_GroupedMatmul", "GroupedMatmul", Cube, "aclnnGroupedMatmulV4", "npu::npu_grouped_matmul");
+    const PAGED: Operator = operator("PagedAttentionMaskNdKernel", "PagedAttentionMaskNdKernel", Mixed, "aclnnPagedAttention", "npu::paged_attention");
+    const TOP_K: Operator = operator("aclnnTopk_TopKV2AiCore_TopKV2", "TopKV2", Vector, "aclnnTopk", "aten::topk");
     const VECTOR_NORM: Operator = operator("aclnnLinalgVectorNorm_LpNormV2AiCore_LpNormV2", "LpNormV2", Vector, "aclnnLinalgVectorNorm", "aten::linalg_vector_norm");
 
     /// Of a model with a hidden size of 2048 and a vocabulary of 128000.
@@ -160,5 +186,27 @@ mod catalogue {
         kernel(ResidualGrad,  MUL,            "50331648;",                     "50331648",      316.0),
         kernel(Norm,          VECTOR_NORM,    "50331648",                      "1",             204.0),
         kernel(Optimizer,     ADAM,           "50331648;50331648;50331648;50331648;1", "50331648", 1190.0),
+        kernel(Block,         ATTENTION,      "T,1,2048;T,1,2048;T,1,2048",    "1,16,T,8;T,1,2048", 1240.0),
+        kernel(BlockGrad,     ATTENTION_GRAD, "T,1,2048;T,1,2048;T,1,2048;T,1,2048", "T,1,2048;T,1,2048;T,1,2048", 2870.0),
+        kernel(Router,        MATMUL,         "T,2048;64,2048",                "T,64",          96.0),
+        kernel(Router,        TOP_K,          "T,64",                          "T,2;T,2",       118.0),
+        kernel(Experts,       GROUPED,        "T,2048;8,2048,5632;8",          "T,5632",        1310.0),
+        kernel(Experts,       SWIGLU,         "T,5632",                        "T,2816",        104.0),
+        kernel(Experts,       GROUPED,        "T,2816;8,2816,2048;8",          "T,2048",        690.0),
+        kernel(ExpertsGrad,   GROUPED,        "T,2048;8,2048,2816;8",          "T,2816",        1380.0),
+        kernel(ExpertsGrad,   GROUPED,        "T,5632;8,5632,2048;8",          "T,2048",        2640.0),
+        kernel(Dispatch,      DISPATCH,       "32,2048;32,8",                  "256,2048",      0.0),
+        kernel(Combine,       COMBINE,        "256,2048;32,8",                 "32,2048",       0.0),
+        kernel(TokenEmbedding, GATHER,        "128000,2048;32;1",              "32,2048",       14.0),
+        kernel(TokenAttention, RMS,           "32,1,2048;2048",                "32,1,2048;32,1,1", 22.0),
+        kernel(TokenAttention, MATMUL,        "32,2048;24576,2048",            "32,24576",      212.0),
+        kernel(TokenAttention, PAGED,         "32,64,128;4096,128,8,128",      "32,64,128",     335.0),
+        kernel(TokenAttention, MATMUL,        "32,8192;2048,8192",             "32,2048",       118.0),
+        kernel(TokenMlp,      MATMUL,         "32,2048;57344,2048",            "32,57344",      486.0),
+        kernel(TokenMlp,      MATMUL,         "32,28672;2048,28672",           "32,2048",       261.0),
+        kernel(TokenExperts,  GROUPED,        "256,2048;8,2048,5632;8",        "256,5632",      452.0),
+        kernel(TokenExperts,  GROUPED,        "256,2816;8,2816,2048;8",        "256,2048",      238.0),
+        kernel(Sampling,      MATMUL,         "32,2048;128000,2048",           "32,128000",     640.0),
+        kernel(Sampling,      ARG_MAX,        "32,128000",                     "32",            48.0),
     ];
 }

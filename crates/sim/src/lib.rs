@@ -1,6 +1,6 @@
 //! A seeded, causal model of a training job, which writes the files that the Ascend profiler would.
 //!
-//! A [`Scenario`] says what to simulate. `program` lists what each rank does in a step, `cluster` lays the ranks out,
+//! A [`Scenario`] says what to simulate. `workloads` lists what each rank does in a step, as a `program`. `cluster` lays the ranks out,
 //! `effects` applies the faults, and `card` and `timeline` play it all through. `write` turns each rank's trace into
 //! files, and `truth` prices each fault by playing the job again without it.
 
@@ -8,6 +8,7 @@ mod card;
 mod cluster;
 mod effects;
 mod fault;
+mod job;
 mod kernels;
 mod noise;
 mod program;
@@ -16,6 +17,7 @@ mod scenario;
 mod timeline;
 mod trace;
 mod truth;
+mod workloads;
 mod write;
 
 use std::fs;
@@ -26,8 +28,9 @@ use anyhow::{Context, Result, ensure};
 use cluster::Cluster;
 use effects::Effects;
 pub use fault::{Fault, Fill, Kind, Target};
+pub use job::{Job, P2p, Workload};
 use noise::Topic;
-pub use scenario::{Capture, Export, Job, P2p, Scenario};
+pub use scenario::{Capture, Export, Scenario};
 use timeline::Timeline;
 pub use truth::{Finding, Truth, Verdict};
 
@@ -69,8 +72,8 @@ pub fn truth_of(scenario: &Scenario) -> Result<Truth> {
 /// Checks a scenario, and gives each of its faults a target and a size.
 fn settle(scenario: &Scenario) -> Result<(Scenario, Cluster)> {
     scenario.check()?;
-    let cluster = Cluster::new(scenario);
-    let mut settled = scenario.clone();
+    let mut settled = Scenario { job: scenario.job.clone().fitted(), ..scenario.clone() };
+    let cluster = Cluster::new(&settled);
     for (index, (fault, asked)) in settled.faults.iter_mut().zip(&scenario.faults).enumerate() {
         let noise = cluster.noise.on(Topic::Placement).of(index);
         fault.place(&cluster, noise).with_context(|| format!("cannot simulate the fault '{asked}'"))?;

@@ -13,6 +13,8 @@ pub enum Topic {
     Clock,
     Sequence,
     Report,
+    Batch,
+    Routing,
 }
 
 #[derive(Clone, Copy)]

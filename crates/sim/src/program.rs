@@ -1,7 +1,7 @@
-//! What each rank of a pipeline stage does in one step, under the one-forward-one-backward schedule.
+//! What a rank does in one step, as a list of operations.
 
-use super::kernels::{ACTIVATION_BYTES, BUCKET_BYTES, KERNELS, Part, kernels_of};
-use super::scenario::{Job, P2p};
+use super::job::Job;
+use super::kernels::{ACTIVATION_BYTES, KERNELS, Part, kernels_of};
 
 /// Whom a rank is talking to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,10 +11,25 @@ pub enum Role {
     Data,
     NextStage,
     PreviousStage,
+    /// In an interleaved pipeline, gradients have their own way back.
+    GradientOut,
+    GradientIn,
+    RingOut,
+    RingIn,
 }
 
 impl Role {
-    pub const COUNT: usize = 5;
+    pub const COUNT: usize = 9;
+
+    /// Of the sending end of a pair of ranks.
+    pub fn other_end(self) -> Option<Role> {
+        match self {
+            Self::NextStage => Some(Self::PreviousStage),
+            Self::GradientOut => Some(Self::GradientIn),
+            Self::RingOut => Some(Self::RingIn),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +40,7 @@ pub enum CallKind {
     Send,
     Receive,
     BatchSendRecv,
+    AllToAll,
 }
 
 /// A kind of call, by its name at each level of the stack.
@@ -44,6 +60,7 @@ impl CallKind {
             Self::AllReduce => ("hcom_allReduce_", "allreduce", "HcclAllreduce"),
             Self::ReduceScatter => ("hcom_reduceScatter_", "reduce", "HcclReduceScatter"),
             Self::AllGather => ("hcom_allGather_", "allgather", "HcclAllGather"),
+            Self::AllToAll => ("hcom_alltoallv_", "alltoallv", "HcclAlltoAllV"),
             Self::Send => ("hcom_send_", "send", "HcclSend"),
             Self::Receive => ("hcom_receive_", "receive", "HcclRecv"),
             Self::BatchSendRecv => ("hcom_batchSendRecv_", "batchsendrecv", "HcclBatchSendRecv"),
@@ -52,8 +69,22 @@ impl CallKind {
     }
 }
 
+/// What the profiler records of a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    Call,
+    /// It is part of the batch that the call before began.
+    Joined,
+    /// A kernel of the catalogue, on the compute stream.
+    Kernel(usize),
+    /// The hosts meet, and the cards do nothing.
+    Nothing,
+}
+
 #[derive(Clone, Copy)]
 pub struct Call {
+    pub shown: Shown,
+    pub layer: usize,
     pub role: Role,
     pub kind: CallKind,
     pub bytes: u64,
@@ -73,10 +104,13 @@ pub enum Op {
     Wait(Call),
     /// The host waits for the device, inside this API.
     Sync(&'static str),
+    /// The kernels that follow are of this layer.
+    Layer(usize),
+    /// The next `ops` generate the nth token, unless the rank's answers have ended.
+    Token { nth: usize, ops: usize },
 }
 
 pub const SYNC_STREAM: &str = "aclrtSynchronizeStream";
-const SYNC_DEVICE: &str = "aclrtSynchronizeDevice";
 
 #[derive(Default)]
 pub struct Program {
@@ -88,13 +122,6 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn of_stage(job: &Job, stage: usize) -> Self {
-        let mut builder = Builder { job, stage, program: Self::default(), buckets: Vec::new() };
-        builder.pipeline();
-        builder.update();
-        builder.program
-    }
-
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.ops.iter().filter_map(|op| match op {
             Op::Call(call) => Some(call),
@@ -103,96 +130,40 @@ impl Program {
     }
 }
 
-struct Builder<'a> {
-    job: &'a Job,
-    stage: usize,
-    program: Program,
+pub struct Builder<'a> {
+    pub job: &'a Job,
+    pub stage: usize,
+    pub program: Program,
+    layer: usize,
     /// Gradient calls launched and not yet waited for.
-    buckets: Vec<Call>,
+    pub buckets: Vec<Call>,
 }
 
-impl Builder<'_> {
-    fn pipeline(&mut self) {
-        let batches = self.job.micro_batches;
-        let warmup = (self.job.pp - self.stage - 1).min(batches);
-        for _ in 0..warmup {
-            self.exchange(Role::PreviousStage, false, true);
-            self.forward();
-            self.exchange(Role::NextStage, true, false);
-        }
-        let steady = batches - warmup;
-        self.exchange(Role::PreviousStage, false, steady > 0);
-        for batch in 0..steady {
-            self.forward();
-            self.exchange(Role::NextStage, true, true);
-            self.backward(batch + 1 == batches);
-            self.exchange(Role::PreviousStage, true, batch + 1 < steady);
-        }
-        for batch in steady..batches {
-            self.exchange(Role::NextStage, false, true);
-            self.backward(batch + 1 == batches);
-            self.exchange(Role::PreviousStage, true, false);
-        }
+impl<'a> Builder<'a> {
+    pub fn new(job: &'a Job, stage: usize) -> Self {
+        Builder { job, stage, program: Program::default(), buckets: Vec::new(), layer: 0 }
     }
 
-    fn forward(&mut self) {
-        if self.stage == 0 {
-            self.compute(Part::Embedding);
-        }
-        for _ in 0..self.job.layers {
-            self.layer([Part::Attention, Part::Mlp, Part::Residual]);
-        }
-        self.compute(Part::Head);
-        if self.stage + 1 == self.job.pp {
-            self.compute(Part::Loss);
-        }
+    pub fn enter(&mut self, layer: usize) {
+        self.layer = layer;
+        self.program.ops.push(Op::Layer(layer));
     }
 
-    fn backward(&mut self, is_last: bool) {
-        self.compute(Part::HeadGrad);
-        for _ in 0..self.job.layers {
-            self.layer([Part::MlpGrad, Part::AttentionGrad, Part::ResidualGrad]);
-            if is_last && self.job.overlap && self.job.dp > 1 {
-                let bucket = self.launch(Role::Data, self.gradient_kind(), BUCKET_BYTES, true, true);
-                self.buckets.push(bucket);
-            }
-        }
+    /// Launches sends and receives as one call.
+    pub fn batch(&mut self, roles: impl Iterator<Item = Role>) -> Vec<Call> {
+        let launch = |(nth, role): (usize, Role)| {
+            let (shown, sends) = (if nth == 0 { Shown::Call } else { Shown::Joined }, role.other_end().is_some());
+            self.launch_as(shown, role, CallKind::BatchSendRecv, ACTIVATION_BYTES, sends, !sends)
+        };
+        roles.enumerate().map(launch).collect()
     }
 
-    fn layer(&mut self, [first, second, residual]: [Part; 3]) {
-        for part in [first, second] {
-            self.compute(part);
-            self.collective(Role::Tensor, CallKind::AllReduce, ACTIVATION_BYTES);
-        }
-        self.compute(residual);
-    }
-
-    fn update(&mut self) {
-        let layers = self.job.layers;
-        self.program.ops.extend(self.buckets.drain(..).map(Op::Wait));
-        if !self.job.overlap {
-            (0..layers).for_each(|_| self.collective(Role::Data, self.gradient_kind(), BUCKET_BYTES));
-        }
-        (0..layers).for_each(|_| self.compute(Part::Norm));
-        self.collective(Role::World, CallKind::AllReduce, 4);
-        (0..layers).for_each(|_| self.compute(Part::Optimizer));
-        if self.job.sharded_optimizer {
-            (0..layers).for_each(|_| self.collective(Role::Data, CallKind::AllGather, BUCKET_BYTES));
-        }
-        self.collective(Role::Data, CallKind::AllReduce, 8);
-        self.program.ops.push(Op::Sync(SYNC_STREAM));
-    }
-
-    fn gradient_kind(&self) -> CallKind {
-        if self.job.sharded_optimizer { CallKind::ReduceScatter } else { CallKind::AllReduce }
-    }
-
-    fn compute(&mut self, part: Part) {
+    pub fn compute(&mut self, part: Part) {
         self.program.ops.extend(kernels_of(part).map(Op::Kernel));
         self.program.launches += kernels_of(part).filter(|&index| !KERNELS[index].is_head()).count();
     }
 
-    fn collective(&mut self, role: Role, kind: CallKind, bytes: u64) {
+    pub fn collective(&mut self, role: Role, kind: CallKind, bytes: u64) {
         let members = match role {
             Role::Tensor => self.job.tp,
             Role::Data => self.job.dp,
@@ -203,37 +174,28 @@ impl Builder<'_> {
         }
     }
 
-    fn exchange(&mut self, role: Role, sends: bool, receives: bool) {
-        let downstream = role == Role::NextStage;
-        let has_partner = if downstream { self.stage + 1 < self.job.pp } else { self.stage > 0 };
-        if !has_partner || !(sends || receives) {
-            return;
-        }
-        if self.job.p2p == P2p::Batch {
-            self.blocking(role, CallKind::BatchSendRecv, ACTIVATION_BYTES, sends, receives);
-            self.program.ops.push(Op::Sync(SYNC_DEVICE));
-            return;
-        }
-        // Activations go first on both sides, or the two would each wait to send.
-        for sending in [downstream, !downstream] {
-            if sending && sends {
-                self.blocking(role, CallKind::Send, ACTIVATION_BYTES, true, false);
-            } else if !sending && receives {
-                self.blocking(role, CallKind::Receive, ACTIVATION_BYTES, false, true);
-            }
-        }
-    }
-
-    fn blocking(&mut self, role: Role, kind: CallKind, bytes: u64, sends: bool, receives: bool) {
+    pub fn blocking(&mut self, role: Role, kind: CallKind, bytes: u64, sends: bool, receives: bool) {
         let call = self.launch(role, kind, bytes, sends, receives);
         self.program.ops.push(Op::Wait(call));
     }
 
-    fn launch(&mut self, role: Role, kind: CallKind, bytes: u64, sends: bool, receives: bool) -> Call {
+    pub fn launch(&mut self, role: Role, kind: CallKind, bytes: u64, sends: bool, receives: bool) -> Call {
+        self.launch_as(Shown::Call, role, kind, bytes, sends, receives)
+    }
+
+    pub fn launch_as(
+        &mut self,
+        shown: Shown,
+        role: Role,
+        kind: CallKind,
+        bytes: u64,
+        sends: bool,
+        receives: bool,
+    ) -> Call {
         let ordinal = self.program.calls[role as usize];
-        let call = Call { role, kind, bytes, ordinal, sends, receives };
+        let call = Call { shown, layer: self.layer, role, kind, bytes, ordinal, sends, receives };
         self.program.calls[role as usize] += 1;
-        self.program.launches += 1;
+        self.program.launches += usize::from(matches!(shown, Shown::Call | Shown::Kernel(_)));
         self.program.ops.push(Op::Call(call));
         call
     }

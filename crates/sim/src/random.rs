@@ -7,7 +7,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::cluster::Cluster;
 use super::fault::{Fault, Fill, Kind, Target};
-use super::scenario::{CARDS_PER_HOST, Capture, Export, Job, P2p, Scenario, host_of};
+use super::job::{CARDS_PER_HOST, Job, P2p, Workload, host_of};
+use super::scenario::{Capture, Export, Scenario};
 
 /// The kind of trouble, before its details are drawn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +75,36 @@ impl Scenario {
         scenario.capture.sample = draw.sample(plot, &scenario);
         scenario
     }
+
+    /// Like [`Scenario::random`], for one workload. Those other than `Pipeline` have 4 to 16 ranks, all captured at Level1.
+    pub fn random_of(workload: Workload, seed: u64, max_ranks: usize) -> Self {
+        if workload == Workload::Pipeline {
+            return Self::random(seed, max_ranks);
+        }
+        let mut draw = Draw(ChaCha8Rng::seed_from_u64(seed << 3 | workload as u64));
+        let job = draw.job_of(workload, max_ranks);
+        let capture = Capture { level: 1, ..draw.capture(Plot::Card) };
+        let own = match workload {
+            Workload::Rollout => Some(Kind::LongRollout),
+            Workload::Moe => Some(Kind::HotExperts),
+            _ => (workload == Workload::Decode && job.fused).then_some(Kind::HotExperts),
+        };
+        let kinds = [Kind::DegradedHardware, Kind::DegradedHardware, Kind::SlowLaunch, Kind::HostGaps]
+            .into_iter()
+            .chain(own)
+            .chain(own);
+        let kind = draw.pick(&kinds.chain(workload.marks_steps().then_some(Kind::DegradedLink)).collect::<Vec<_>>());
+        let is_per_layer = kind == Kind::HotExperts && draw.chance(0.5);
+        let target =
+            if is_per_layer { Target::Unspecified } else { Target::Ranks(vec![draw.0.random_range(0..job.ranks())]) };
+        let mut fault = draw.fault(kind, target);
+        // Without marks, a stall before the first task is only a late start of the capture.
+        if fault.fill == Fill::Data && !workload.marks_steps() {
+            fault.fill = Fill::Gc;
+        }
+        let faults = Vec::from_iter((!seed.is_multiple_of(4)).then_some(fault));
+        Self { seed, job, capture, faults }
+    }
 }
 
 /// Every layout in which a rank has a peer in its stage.
@@ -136,6 +167,25 @@ impl Draw {
             sharded_optimizer: self.chance(0.4),
             overlap: self.chance(0.2),
             ..*shape
+        }
+    }
+
+    fn job_of(&mut self, workload: Workload, max_ranks: usize) -> Job {
+        let ranks = self.pick(&[4, 8, 8, 16]).min(max_ranks.max(4).next_power_of_two());
+        let pp = if workload.has_stages() { self.pick(&[2, 4]).min(ranks / 2) } else { 1 };
+        let tp = if ranks / pp > 4 { self.pick(&[1, 2]) } else { 1 };
+        let varies = matches!(workload, Workload::Fsdp | Workload::Interleaved) && self.chance(0.3);
+        Job {
+            workload,
+            tp,
+            dp: ranks / pp / tp,
+            pp,
+            layers: if pp > 1 { 1 } else { self.pick(&[3, 4, 6]) },
+            micro_batches: if pp > 1 { pp * self.pick(&[1, 2]) } else { self.pick(&[1, 2]) },
+            steps: if workload.marks_steps() { self.pick(&[1, 2, 3, 5]) } else { 1 },
+            length_spread: if varies { 30 } else { 0 },
+            fused: self.chance(0.5),
+            ..Job::default()
         }
     }
 

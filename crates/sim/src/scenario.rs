@@ -6,8 +6,8 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::fault::Fault;
+use super::job::{Job, Workload};
 
-pub const CARDS_PER_HOST: usize = 8;
 const MOST_RANKS: usize = 1 << 17;
 /// Layers times micro-batches times steps. A rank's whole trace is held in memory while it is written.
 const MOST_LAYER_PASSES: usize = 1 << 18;
@@ -18,52 +18,6 @@ pub struct Scenario {
     pub job: Job,
     pub capture: Capture,
     pub faults: Vec<Fault>,
-}
-
-/// The shape of the training job. Ranks count through tensor, then data, then pipeline parallelism.
-#[derive(Args, Clone, Debug, Serialize)]
-#[command(next_help_heading = "The job")]
-pub struct Job {
-    /// Tensor-parallel size
-    #[arg(long, value_name = "N", default_value_t = Job::default().tp)]
-    pub tp: usize,
-    /// Data-parallel size
-    #[arg(long, value_name = "N", default_value_t = Job::default().dp)]
-    pub dp: usize,
-    /// Pipeline stages
-    #[arg(long, value_name = "N", default_value_t = Job::default().pp)]
-    pub pp: usize,
-    /// Layers in each stage; a layer is 28 kernels a micro-batch, and 4 collectives if --tp is over 1
-    #[arg(long, value_name = "N", default_value_t = Job::default().layers)]
-    pub layers: usize,
-    /// Micro-batches in a step
-    #[arg(long, value_name = "N", default_value_t = Job::default().micro_batches)]
-    pub micro_batches: usize,
-    /// Steps to capture
-    #[arg(long, value_name = "N", default_value_t = Job::default().steps)]
-    pub steps: usize,
-    /// Number of the first step
-    #[arg(long, value_name = "N", default_value_t = Job::default().first_step)]
-    pub first_step: usize,
-    /// How stages exchange activations
-    #[arg(long, value_enum, default_value_t)]
-    pub p2p: P2p,
-    /// Reduce-scatter the gradients and all-gather the weights, instead of one all-reduce
-    #[arg(long)]
-    pub sharded_optimizer: bool,
-    /// Reduce gradients on a second stream, during the last backward pass
-    #[arg(long)]
-    pub overlap: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum P2p {
-    /// hcom_batchSendRecv
-    #[default]
-    Batch,
-    /// hcom_send and hcom_receive
-    SendReceive,
 }
 
 /// How the profiler was set up.
@@ -101,23 +55,6 @@ pub enum Export {
     Both,
 }
 
-impl Default for Job {
-    fn default() -> Self {
-        Self {
-            tp: 2,
-            dp: 2,
-            pp: 2,
-            layers: 2,
-            micro_batches: 4,
-            steps: 5,
-            first_step: 1,
-            p2p: P2p::default(),
-            sharded_optimizer: false,
-            overlap: false,
-        }
-    }
-}
-
 impl Default for Capture {
     fn default() -> Self {
         Self {
@@ -128,36 +65,6 @@ impl Default for Capture {
             no_metadata: false,
             sequence_drift: false,
         }
-    }
-}
-
-impl Job {
-    pub fn ranks(&self) -> usize {
-        self.stage_size() * self.pp
-    }
-
-    pub fn hosts(&self) -> usize {
-        self.ranks().div_ceil(CARDS_PER_HOST)
-    }
-
-    pub fn stage_size(&self) -> usize {
-        self.tp * self.dp
-    }
-
-    pub fn stage_of(&self, rank: usize) -> usize {
-        rank / self.stage_size()
-    }
-
-    pub fn replica_of(&self, rank: usize) -> usize {
-        rank / self.tp % self.dp
-    }
-
-    pub fn ranks_of_stage(&self, stage: usize) -> std::ops::Range<usize> {
-        stage * self.stage_size()..(stage + 1) * self.stage_size()
-    }
-
-    pub fn step_numbers(&self) -> std::ops::Range<usize> {
-        self.first_step..self.first_step + self.steps
     }
 }
 
@@ -193,6 +100,15 @@ impl Scenario {
             let [(a, _), (b, _), (c, _)] = sizes;
             ensure!(product <= most, "--{a} times --{b} times --{c} must be at most {most}");
         }
+        let is_even = job.pp > 1 && job.micro_batches.is_multiple_of(job.pp);
+        ensure!(
+            job.workload != Workload::Interleaved || is_even,
+            "interleaved needs --pp of 2 or more, and --micro-batches a multiple of it"
+        );
+        ensure!(
+            !matches!(job.workload, Workload::Moe | Workload::Ring) || job.dp * job.pp > 1,
+            "that workload needs --dp of 2 or more"
+        );
         ensure!(u32::try_from(job.first_step).is_ok(), "--first-step must be at most {}", u32::MAX);
         ensure!(self.capture.level <= 1, "--level must be 0 or 1");
         for &(_, rank) in self.capture.sample.iter().flat_map(IdSet::ranges) {
@@ -200,12 +116,4 @@ impl Scenario {
         }
         Ok(())
     }
-}
-
-pub fn host_of(rank: usize) -> usize {
-    rank / CARDS_PER_HOST
-}
-
-pub fn host_name(host: usize) -> String {
-    format!("node{host:03}")
 }

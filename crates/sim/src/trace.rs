@@ -28,9 +28,16 @@ pub struct Trace {
 }
 
 pub struct Step {
-    pub number: usize,
+    /// `None` in a job that marks no steps.
+    pub number: Option<usize>,
     pub host: Span,
     pub core_mhz: i64,
+}
+
+impl Step {
+    pub fn label(&self) -> String {
+        self.number.map(|number| number.to_string()).unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +82,22 @@ pub struct CallRecord {
 }
 
 impl Task {
+    /// Adds a send or a receive to this batch.
+    pub fn join(&mut self, end: i64, part: &CallRecord) {
+        self.device.end = self.device.end.max(end);
+        if let Work::Call(batch) = &mut self.work {
+            (batch.last_arrival, batch.mesh_end) =
+                (batch.last_arrival.min(part.last_arrival), batch.mesh_end.min(part.mesh_end));
+            batch.neighbours.extend(
+                part.neighbours
+                    .iter()
+                    .filter(|new| batch.neighbours.iter().all(|old| old.0 != new.0))
+                    .collect::<Vec<_>>(),
+            );
+            batch.transfers.extend(part.transfers.iter().cloned());
+        }
+    }
+
     pub fn api_name(&self) -> &'static str {
         match &self.work {
             Work::Kernel { index, .. } => KERNELS[*index].operator.api,

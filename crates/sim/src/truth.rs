@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::cluster::Cluster;
 use super::effects::Effects;
 use super::fault::{Fault, Kind, Target};
-use super::scenario::{Export, Scenario, host_name};
+use super::job::host_name;
+use super::scenario::{Export, Scenario};
 use super::timeline::Timeline;
 
 /// The share of the step that a fault costs when it is given no size.
@@ -24,6 +25,8 @@ pub struct Truth {
     pub scenario: Scenario,
     /// Nothing is wrong, except perhaps that the stages are uneven.
     pub healthy: bool,
+    /// The causes that the job has as a whole even without a fault, which a `cluster` or `stage` row may name.
+    pub background: Vec<&'static str>,
     pub step_ms: f64,
     pub step_ms_without_faults: f64,
     /// Costliest first.
@@ -60,6 +63,9 @@ impl Truth {
             let (with, without) = price(cluster, faults, &members);
             let own: Vec<Fault> = members.iter().map(|&index| faults[index].clone()).collect();
             let mut accepted = visible(verdict, &scenario, cluster);
+            if own[0].kind == Kind::HotExperts {
+                accepted = with_hot_experts(accepted, &Effects::new(cluster, faults, |_| true));
+            }
             let shows_in = |step: &usize| own.iter().any(|fault| fault.step.is_none_or(|only| only == *step));
             findings.push(Finding {
                 verdict: accepted.remove(0),
@@ -68,7 +74,11 @@ impl Truth {
                     Target::Host(host) => Some(host_name(host)),
                     _ => None,
                 }),
-                steps: scenario.job.step_numbers().filter(shows_in).collect(),
+                steps: scenario
+                    .job
+                    .step_numbers()
+                    .filter(|step| scenario.job.workload.marks_steps() && shows_in(step))
+                    .collect(),
                 lost_ms_per_step: rounded(with - without),
                 share_of_step: rounded((with - without) / step_ms),
                 faults: own,
@@ -78,6 +88,13 @@ impl Truth {
         Self {
             simulated: true,
             healthy: faults.iter().all(|fault| fault.kind == Kind::StageImbalance),
+            background: [
+                ("compute", scenario.job.length_spread > 0),
+                ("host_dispatch", !scenario.job.workload.marks_steps()),
+            ]
+            .into_iter()
+            .filter_map(|(cause, has_it)| has_it.then_some(cause))
+            .collect(),
             step_ms: rounded(step_ms),
             step_ms_without_faults: rounded(step_time(cluster, faults, |_| false)),
             findings,
@@ -142,8 +159,8 @@ fn verdict(cluster: &Cluster, fault: &Fault) -> Verdict {
         Kind::SlowLaunch => ("host_dispatch", "slow_launch"),
         Kind::ExtraSync => ("host_dispatch", "extra_sync"),
         Kind::HostGaps => ("host_dispatch", "host_gaps"),
-        Kind::UnevenLoad => ("compute", "uneven_load"),
-        Kind::DynamicShape | Kind::LongSequences => ("compute", "dynamic_shape"),
+        Kind::UnevenLoad | Kind::LongRollout => ("compute", "uneven_load"),
+        Kind::DynamicShape | Kind::LongSequences | Kind::HotExperts => ("compute", "dynamic_shape"),
         Kind::DegradedHardware => ("compute", "degraded_hardware"),
         Kind::StageImbalance => ("compute", "stage_imbalance"),
         Kind::SmallPackets => ("slow_link", "small_packets"),
@@ -206,4 +223,17 @@ fn visible(fact: Verdict, scenario: &Scenario, cluster: &Cluster) -> Vec<Verdict
         accepted.splice(..0, hidden);
     }
     accepted
+}
+
+/// A server's shapes do not show the routing. Experts that are hot in some layers are the cluster's, or the ranks' that hold them.
+fn with_hot_experts(accepted: Vec<Verdict>, effects: &Effects) -> Vec<Verdict> {
+    const HOT: f64 = 1.07;
+    let job = &effects.cluster.job;
+    let ranks =
+        (0..job.ranks()).filter(|&rank| (0..job.layers).any(|layer| effects.routed(rank, 0, layer) > HOT)).collect();
+    let holders = Verdict { scope: "rank", ranks, ..accepted[0].clone() };
+    let reasons = |verdict: Verdict| {
+        [verdict.reason, "uneven_load", "undetermined"].map(|reason| Verdict { reason, ..verdict.clone() })
+    };
+    accepted.into_iter().chain([holders]).flat_map(reasons).collect()
 }

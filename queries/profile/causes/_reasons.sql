@@ -1,6 +1,4 @@
--- What looking into a rank found, for both causes.
+-- What looking into a rank found. `filler` picks the advice, where it is more particular than the reason.
 --
--- @columns scope TEXT, rank BIGINT, peer BIGINT, cause TEXT, reason TEXT, culprit TEXT, filler TEXT, detail TEXT
-SELECT scope, rank, peer, cause, reason, culprit, filler, detail FROM _host_reasons
-UNION ALL
-SELECT scope, rank, peer, cause, reason, culprit, filler, detail FROM _compute_reasons
+-- @collects
+-- @columns scope TEXT, part TEXT, rank BIGINT, peer BIGINT, reason TEXT, culprit TEXT, is_routed BOOLEAN, filler TEXT, detail TEXT

@@ -13,7 +13,7 @@ WITH excesses AS (
 choices AS (
   SELECT rank, peer, CASE WHEN cause = $cause THEN 0 ELSE 1 END AS tier, excess_us FROM _slow_cards
   UNION ALL
-  SELECT rank, peer, CASE WHEN cause = $cause THEN 2 ELSE 3 END, 0 FROM _reasons WHERE scope <> 'rank'
+  SELECT rank, peer, CASE WHEN (part = 'host') = ($cause <> 'compute') THEN 2 ELSE 3 END, 0 FROM _reasons WHERE scope <> 'rank'
   UNION ALL
   SELECT rank, NULL, 4, excess_us FROM excesses
   UNION ALL

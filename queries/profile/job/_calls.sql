@@ -1,8 +1,8 @@
 -- Every communication call, matched with its partners and timed against them.
 --
--- @columns rank BIGINT, step BIGINT, name TEXT, kind TEXT, group_id TEXT, is_p2p BOOLEAN, start_ns BIGINT, end_ns BIGINT,
+-- @columns rank BIGINT, step BIGINT, name TEXT, kind TEXT, group_id TEXT, role TEXT, is_p2p BOOLEAN, start_ns BIGINT, end_ns BIGINT,
 --   duration_us DOUBLE, transport TEXT, link_bytes BIGINT, link_us DOUBLE, transit_us DOUBLE, packets BIGINT, unaligned_bytes BIGINT,
---   retry BOOLEAN, payload_bytes BIGINT, match_id BIGINT, ordinal BIGINT, gap_us DOUBLE, wait_us DOUBLE, members BIGINT, last_rank BIGINT
+--   retry BOOLEAN, payload_bytes BIGINT, match_id BIGINT, ordinal BIGINT, wait_us DOUBLE, members BIGINT, last_rank BIGINT
 WITH job AS (
   -- Level0 text knows three digits of a group's id. If other ranks know all of it, the digits are what they share.
   SELECT coalesce(bool_or(level = 0 AND source = 'text') AND bool_or(level > 0 OR source = 'db'), false) AS has_mixed_ids
@@ -11,9 +11,7 @@ WITH job AS (
 calls AS (
   SELECT rank, coalesce(step, -1) AS step, name, kind, peer, start_ns, end_ns, duration_us,
     CASE WHEN has_mixed_ids THEN right(group_id, 3) ELSE group_id END AS group_id,
-    CASE kind
-      WHEN 'send' THEN 'send' WHEN 'receive' THEN 'receive' WHEN 'batchsendrecv' THEN 'exchange' ELSE 'collective'
-    END AS role,
+    CASE WHEN kind IN ('send', 'receive') THEN kind WHEN kind = 'batchsendrecv' OR is_p2p THEN 'exchange' ELSE 'collective' END AS role,
     transport, link_bytes, link_us, transit_us, packets, unaligned_bytes, retry, payload_bytes
   FROM job CROSS JOIN comm_ops
   WHERE end_ns >= start_ns
@@ -24,8 +22,7 @@ matched AS (
 timed AS (
   SELECT *, call_timing(match_id, rank, start_ns, end_ns, step) OVER () AS timing FROM matched
 )
-SELECT rank, step, name, kind, group_id, role <> 'collective' AS is_p2p, start_ns, end_ns, duration_us,
+SELECT rank, step, name, kind, group_id, role, role <> 'collective' AS is_p2p, start_ns, end_ns, duration_us,
   transport, link_bytes, link_us, transit_us, packets, unaligned_bytes, retry, payload_bytes, match_id,
-  timing.ordinal AS ordinal, timing.gap_us AS gap_us, timing.wait_us AS wait_us,
-  timing.members AS members, timing.last_rank AS last_rank
+  timing.ordinal AS ordinal, timing.wait_us AS wait_us, timing.members AS members, timing.last_rank AS last_rank
 FROM timed

@@ -1,7 +1,7 @@
 -- One row, if some ranks made all their calls long after the others had made theirs. That may be their clocks.
 -- But the ranks of one job take equally long for a step, so if that differs too, these are two runs.
 --
--- @columns earlier TEXT, later TEXT, apart_minutes DOUBLE, are_two BOOLEAN
+-- @columns earlier BIGINT[], later BIGINT[], apart_minutes DOUBLE, are_two BOOLEAN
 WITH ranks AS (
   SELECT rank, min(first_ns) AS first_ns, max(last_ns) AS last_ns FROM _call_totals GROUP BY rank
 ),
@@ -9,13 +9,12 @@ sides AS (
   SELECT rank, first_ns, first_ns > min(last_ns) OVER () + 60000000000 AS is_later FROM ranks
 ),
 steps AS (
-  SELECT median(span_us) FILTER (WHERE is_later) / median(span_us) FILTER (WHERE NOT is_later) AS ratio
-  FROM sides r JOIN _steps s ON s.rank = r.rank
+  SELECT median(total_us) FILTER (WHERE is_later) / median(total_us) FILTER (WHERE NOT is_later) AS ratio
+  FROM sides r JOIN _summaries s ON s.rank = r.rank
   GROUP BY s.step
 )
-SELECT rank_list(array_agg(rank) FILTER (WHERE NOT is_later)) AS earlier, rank_list(array_agg(rank) FILTER (WHERE is_later)) AS later,
+SELECT array_agg(rank) FILTER (WHERE NOT is_later) AS earlier, array_agg(rank) FILTER (WHERE is_later) AS later,
   round((min(first_ns) FILTER (WHERE is_later) - min(first_ns)) / 6e10) AS apart_minutes,
   coalesce(bool_or(differ), false) AS are_two
--- Ranks may enter the first step at different times.
-FROM sides CROSS JOIN (SELECT min(abs(ln(ratio))) > CASE count(ratio) WHEN 1 THEN 0.25 ELSE 0.03 END AS differ FROM steps)
+FROM sides CROSS JOIN (SELECT min(abs(ln(ratio))) > CASE count(ratio) WHEN 1 THEN $other_run_once ELSE $other_run END AS differ FROM steps)
 HAVING bool_or(is_later)

@@ -12,14 +12,13 @@ links AS (
     sum(transit_us - peer_us) FILTER (WHERE is_slow) AS excess_us, sum(bytes) FILTER (WHERE is_slow) AS slow_bytes,
     sum(transit_us) FILTER (WHERE is_slow) AS slow_us, coalesce(sum(retries), 0) AS retries,
     array_sort(array_agg(DISTINCT step) FILTER (WHERE is_slow)) AS steps,
-    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND packet_bytes < least(0.25 * peer_packet_bytes, 1e6)) AS small_packets_us,
-    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND unaligned_share > peer_unaligned_share + 0.4) AS unaligned_us
+    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND packet_bytes < least(peer_packet_bytes / 4, 1e6)) AS small_packets_us,
+    sum(transit_us - peer_us) FILTER (WHERE all_are_slow AND unaligned_share > peer_unaligned_share + $more_unaligned) AS unaligned_us
   FROM steps
   GROUP BY rank, peer, end_key, transport
 )
 SELECT links.*,
-  -- Real links vary from step to step, so the loss must also be a fair part of all the link's time.
-  classify_bottleneck(NULL, NULL, NULL, NULL, excess_us, 0, greatest(0.1 * transit_us, 0.1 * min_cost_us * t.steps), {
-    small_packets: small_packets_us, unaligned: unaligned_us, degraded_link: 0.5 * excess_us
+  classify_bottleneck(NULL, NULL, NULL, NULL, excess_us, 0, $link_loss * greatest(transit_us, min_cost_us * t.steps), {
+    small_packets: small_packets_us, unaligned: unaligned_us, degraded_link: excess_us / 2
   })['reason'] AS reason
 FROM _step_time t CROSS JOIN links

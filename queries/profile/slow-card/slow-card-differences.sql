@@ -23,8 +23,8 @@ WITH changes AS (
 ranked AS (
   SELECT c.*, f.place, f.lost_us, row_number() OVER (PARTITION BY f.place
     ORDER BY c.name = f.culprit DESC NULLS LAST, round(own_us - peer_us) DESC, c.name) AS nth
-  FROM _findings(fix => NULL) f JOIN changes c ON c.scope = f.scope AND c.cause = f.cause AND c.rank = f.worst
-  WHERE own_us - peer_us >= 0.02 * f.lost_us OR c.name = f.culprit
+  FROM _findings f JOIN changes c ON c.scope = f.scope AND c.cause = f.cause AND c.rank = f.worst
+  WHERE is_finding AND (own_us - peer_us >= $shown_change * f.lost_us OR c.name = f.culprit)
 )
 SELECT kind, name, rank, round(own_us / 1e3, 2) AS ms, round(own_calls, 1) AS calls,
   peer AS reference_rank, round(peer_us / 1e3, 2) AS reference_ms, round(peer_calls, 1) AS reference_calls

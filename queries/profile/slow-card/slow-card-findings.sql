@@ -1,6 +1,5 @@
 -- One row for each problem, costliest first; none on a healthy run.
 --
--- @param  min_share DOUBLE = 0.03 Report what costs at least this share of the step.
 -- @column scope      TEXT     `rank` (cards slower than their peers), `link`, `stage` or `cluster`.
 -- @column ranks      BIGINT[] Global ranks. A link gives both ends, or the one card that its slow links share.
 --                             Empty for `cluster`, and for a culprit that cannot be named.
@@ -14,8 +13,9 @@
 -- @column confidence TEXT     `high`, `medium` or `low`.
 -- @column evidence   TEXT     The figures, in a sentence or two.
 -- @column advice     TEXT     The next thing to do.
+-- @column is_upper_bound BOOLEAN The cost is the plain excess, not a replay.
 -- @finding
-SELECT scope, ranks, cause, reason, culprit, array_remove(steps, -1) AS steps, round(lost_us / 1e3, 3) AS lost_ms_per_step,
-  confidence, evidence, advice
-FROM _findings(fix => NULL)
+SELECT scope, ranks, cause, reason, culprit, steps, round(lost_us / 1e3, 3) AS lost_ms_per_step, confidence, evidence, advice, is_upper_bound
+FROM _findings
+WHERE is_finding
 ORDER BY place

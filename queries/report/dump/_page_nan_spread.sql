@@ -1,7 +1,6 @@
 -- `nan-spread` as a graph: a row for each step and hop, and a line from the rank that the value came from.
 -- Where ranks share a column, it shows an origin if there is one.
 --
--- @param matrix_size BIGINT = 64 How many rows and columns a matrix may have.
 -- @columns x BIGINT, x_label TEXT, y BIGINT, y_label TEXT, from_x BIGINT, from_y BIGINT, mark TEXT, rank BIGINT, step BIGINT, node TEXT,
 --   via TEXT, from_rank BIGINT, from_node TEXT, ranks_here BIGINT
 WITH binned AS (

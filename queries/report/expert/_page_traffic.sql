@@ -1,6 +1,5 @@
 -- The share of all tokens that each GPU sends to each GPU. Where GPUs share a row or a column, their shares are added up.
 --
--- @param matrix_size BIGINT = 64 How many rows and columns a matrix may have.
 -- @columns x BIGINT, x_label TEXT, y BIGINT, y_label TEXT, band TEXT, darkest DOUBLE, source_gpu TEXT, target_gpu TEXT,
 --   token_percent DOUBLE, tokens DOUBLE
 WITH sized AS (

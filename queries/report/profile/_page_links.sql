@@ -1,6 +1,5 @@
 -- Each link's rate against that of links like it. A cell that several links share shows the worst of them.
 --
--- @param matrix_size BIGINT = 64 How many rows and columns a matrix may have.
 -- @columns x BIGINT, x_label TEXT, y BIGINT, y_label TEXT, mark TEXT, darkest DOUBLE, rank BIGINT, peer BIGINT, transport TEXT,
 --   gb_s DOUBLE, peer_gb_s DOUBLE, slower_percent DOUBLE, reason TEXT
 WITH links AS (

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ascq_engine::options::thread_count;
 
 use crate::app::console::{Status, tell};
-use crate::simulate::{self, Capture, Fault, Job, Scenario, TRUTH_FILE};
+use crate::simulate::{self, Capture, Fault, Job, Scenario, TRUTH_FILE, Workload};
 
 const FAULT_HELP: &str = "\
 Something wrong with the job; may be repeated
@@ -22,6 +22,8 @@ On cards, with rank=3, rank=1+5, rank=moving or host=1:
 On the job:
   long_sequences     factor=  times as many tokens, on another replica each step
   stage_imbalance    factor=  times as much compute, with stage=1
+  hot_experts        factor=  times as many tokens for rank=3's experts, or another's in each layer
+  long_rollout       factor=  times as many tokens to generate, with rank=3
   small_packets      factor=  times as long on every link
   unaligned          factor=  times as long on every HCCS link
 
@@ -39,6 +41,9 @@ pub struct Args {
     /// Something wrong with the job, such as degraded_hardware:rank=3; --help lists them
     #[arg(long = "fault", value_name = "KIND[:KEY=VALUE,...]", long_help = FAULT_HELP)]
     faults: Vec<Fault>,
+    /// What kind of job it is
+    #[arg(long, value_enum, default_value_t)]
+    workload: Workload,
     /// The same seed and flags give the same files
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -64,12 +69,17 @@ pub fn main(args: Args) -> Result<Status> {
     );
     let threads = thread_count(args.threads);
     let scenario = if args.random {
-        Scenario::random(args.seed, args.max_ranks.map_or(usize::MAX, usize::from))
+        Scenario::random_of(args.workload, args.seed, args.max_ranks.map_or(usize::MAX, usize::from))
     } else {
-        Scenario { seed: args.seed, job: args.job, capture: args.capture, faults: args.faults }
+        Scenario {
+            seed: args.seed,
+            job: Job { workload: args.workload, ..args.job },
+            capture: args.capture,
+            faults: args.faults,
+        }
     };
     let truth = simulate::simulate(&scenario, &args.dest, threads)?;
-    let Job { tp, dp, pp, .. } = scenario.job;
+    let Job { tp, dp, pp, .. } = truth.scenario.job;
     let ranks = scenario.job.ranks();
     tell(&format!("simulated {ranks} ranks (tp {tp}, dp {dp}, pp {pp}); a step takes {:.1} ms", truth.step_ms));
     for finding in &truth.findings {

@@ -7,7 +7,7 @@ use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::utils::AggregateOrderSensitivity;
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, Signature};
 
-use super::{Args, Compute, Declared};
+use super::{Args, Body, Compute, Declared};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Aggregate(pub Declared);
@@ -34,6 +34,9 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
+        if let Body::Fold(_) = self.0.function.body {
+            return Ok(vec![Field::new(args.name, self.0.function.returns.arrow(), true).into()]);
+        }
         let state = self.0.function.args.iter().map(|(name, kind, _)| {
             Field::new(format!("{}[{name}]", args.name), DataType::new_list(kind.arrow(), true), true).into()
         });
@@ -44,8 +47,11 @@ impl AggregateUDFImpl for Aggregate {
         if args.is_distinct {
             return plan_err!("{} does not take DISTINCT; remove repeated rows in a subquery", self.name());
         }
+        if let Body::Fold(new) = self.0.function.body {
+            return Ok(new());
+        }
         let empty = self.0.function.args.iter().map(|(_, kind, _)| vec![new_empty_array(&kind.arrow())]);
-        Ok(Box::new(AllRows { compute: self.0.compute, pieces: empty.collect(), bytes: 0 }))
+        Ok(Box::new(AllRows { compute: self.0.compute()?, pieces: empty.collect(), bytes: 0 }))
     }
 }
 

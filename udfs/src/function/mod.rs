@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use ascq_base::{Type, arrow_fields};
 use datafusion::arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, ListArray, StringViewArray, StructArray,
+    Array, ArrayRef, AsArray, BooleanArray, Float64Array, Int64Array, LargeBinaryArray, ListArray, StringViewArray,
+    StructArray,
 };
-use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{Result, plan_err};
+use datafusion::arrow::datatypes::{DataType, Field};
+use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::execution::FunctionRegistry;
-use datafusion::logical_expr::{Signature, Volatility};
+use datafusion::logical_expr::{Accumulator, Signature, Volatility};
 
 #[derive(Debug)]
 pub struct Function {
@@ -39,6 +40,8 @@ pub enum Body {
     Window(Compute),
     /// Any number of items from all rows of a group, in no set order. `returns` is the list that holds them.
     Aggregate(Compute),
+    /// One value from all rows of a group, which are taken as they come and not kept.
+    Fold(fn() -> Box<dyn Accumulator>),
 }
 
 impl Function {
@@ -50,17 +53,12 @@ impl Function {
     }
 
     pub(crate) fn register(&'static self, registry: &mut dyn FunctionRegistry) -> Result<()> {
-        let declared =
-            |compute| Declared { function: self, compute, signature: Signature::user_defined(Volatility::Immutable) };
+        let declared = Declared { function: self, signature: Signature::user_defined(Volatility::Immutable) };
         match self.body {
-            Body::Scalar(compute) => {
-                registry.register_udf(Arc::new(scalar::Scalar(declared(compute)).into())).map(drop)
-            }
-            Body::Window(compute) => {
-                registry.register_udwf(Arc::new(window::Window(declared(compute)).into())).map(drop)
-            }
-            Body::Aggregate(compute) => {
-                registry.register_udaf(Arc::new(aggregate::Aggregate(declared(compute)).into())).map(drop)
+            Body::Scalar(_) => registry.register_udf(Arc::new(scalar::Scalar(declared).into())).map(drop),
+            Body::Window(_) => registry.register_udwf(Arc::new(window::Window(declared).into())).map(drop),
+            Body::Aggregate(_) | Body::Fold(_) => {
+                registry.register_udaf(Arc::new(aggregate::Aggregate(declared).into())).map(drop)
             }
         }
     }
@@ -84,8 +82,16 @@ impl Function {
 #[derive(Debug)]
 struct Declared {
     function: &'static Function,
-    compute: Compute,
     signature: Signature,
+}
+
+impl Declared {
+    fn compute(&self) -> Result<Compute> {
+        match self.function.body {
+            Body::Scalar(compute) | Body::Window(compute) | Body::Aggregate(compute) => Ok(compute),
+            Body::Fold(_) => plan_err!("{} takes its rows as they come", self.function.name),
+        }
+    }
 }
 
 impl PartialEq for Declared {
@@ -126,6 +132,10 @@ impl Args<'_> {
         self.0[index].as_boolean()
     }
 
+    pub fn blob(&self, index: usize) -> &LargeBinaryArray {
+        self.0[index].as_binary()
+    }
+
     pub fn list(&self, index: usize) -> &ListArray {
         self.0[index].as_list()
     }
@@ -139,4 +149,11 @@ pub fn at<A: datafusion::arrow::array::ArrayAccessor>(array: A, row: usize) -> O
 /// A struct result from one array for each member.
 pub fn struct_of(members: &[(&str, Type)], columns: Vec<ArrayRef>) -> Result<ArrayRef> {
     Ok(Arc::new(StructArray::try_new(arrow_fields(members), columns, None)?))
+}
+
+/// A result of type `kind` from values that serialise like it.
+pub fn array_of(kind: Type, values: &[impl serde::Serialize]) -> Result<ArrayRef> {
+    let fields = [Arc::new(Field::new("item", kind.arrow(), true))];
+    let columns = serde_arrow::to_arrow(&fields, serde_arrow::utils::Items(values));
+    Ok(columns.map_err(|error| DataFusionError::External(error.into()))?.remove(0))
 }

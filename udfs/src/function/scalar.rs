@@ -25,7 +25,7 @@ impl ScalarUDFImpl for Scalar {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let result = (self.0.compute)(&Args(&ColumnarValue::values_to_arrays(&call.args)?))?;
+        let result = self.0.compute()?(&Args(&ColumnarValue::values_to_arrays(&call.args)?))?;
         if call.args.iter().all(|arg| matches!(arg, ColumnarValue::Scalar(_))) {
             return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&result, 0)?));
         }

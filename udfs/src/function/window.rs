@@ -27,7 +27,7 @@ impl WindowUDFImpl for Window {
     }
 
     fn partition_evaluator(&self, _: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
-        Ok(Box::new(WholePartition(self.0.compute)))
+        Ok(Box::new(WholePartition(self.0.compute()?)))
     }
 }
 

@@ -1,15 +1,13 @@
-//! Matched calls as a chain on each rank: who waited, for whom, and what a fix would save.
+//! Matched calls as a chain on each rank: who waited, and for whom.
 //!
 //! Only durations and each rank's own order are used, so the hosts' clocks need not agree.
 
 mod origin;
-mod replay;
 mod timing;
 
 use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashMap;
-pub use replay::{Fix, Saving};
 pub use timing::Timing;
 
 /// One matched call as the input has it.

@@ -95,6 +95,11 @@ pub fn match_calls(recorded: &[Recorded]) -> Vec<usize> {
     ids
 }
 
+/// The pairs of indexes at which two ranks' lists of ends are the same calls, if they are.
+pub fn line_up(first: &[i64], second: &[i64]) -> Option<Vec<(usize, usize)>> {
+    align::align(first, second, None).map(|alignment| alignment.pairs)
+}
+
 /// The order does not depend on the order of the rows, so neither do the ids.
 fn sorted_calls(recorded: &[Recorded]) -> Vec<Call> {
     // A rank's calls in one channel mostly come in order, so sorting each such list is far cheaper than sorting all calls.

@@ -24,6 +24,8 @@ use crate::library::syntax::{self, Mention};
 use crate::library::{ParamType, ParamValue, Params, Query};
 use crate::{plain_error, repairs};
 
+/// Before the name of a table, it lifts `--ranks` and `--steps`.
+const UNNARROWED: &str = "unnarrowed";
 const PROBLEMS_TABLE: &str = "input_problems";
 
 type Finding = BoxFuture<'static, Result<Option<Arc<dyn TableProvider>>>>;
@@ -51,7 +53,7 @@ impl Planner<'_> {
         let catalog = Catalog::default();
         if self.query.is_none() {
             for (domain, table) in registry::tables() {
-                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table)?)?;
+                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table, false)?)?;
             }
         }
         let mut found = tables.iter().enumerate();
@@ -122,6 +124,7 @@ impl Planner<'_> {
         let qualifiers = &mention.path[..mention.path.len().saturating_sub(1 + usize::from(mention.is_raw()))];
         Ok(match qualifiers {
             [] => Some(self.scope.clone()),
+            [name] if name == UNNARROWED => Some(self.scope.clone()),
             [name] if name == "baseline" => Some(engine.baseline(self.scope)?),
             [name] if self.declared_type(name) == Some(ParamType::Data) => match self.params.0.get(name) {
                 Some(Some(location)) => Some(engine.scope_at(location)),
@@ -162,7 +165,7 @@ impl Planner<'_> {
         }
         match registry::table(&name) {
             Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
-            Some((domain, table)) => done(Some(scope.table(domain, table)?)),
+            Some((domain, table)) => done(Some(scope.table(domain, table, mention.path[0] == UNNARROWED)?)),
             None if name == PROBLEMS_TABLE
                 || self.run.engine.executor.state().table_functions().contains_key(&name) =>
             {

@@ -70,11 +70,16 @@ impl Scope {
         Ok(found.map_err(|error| Error::of(&error, ErrorKind::BadInput))?.clone())
     }
 
-    pub fn table(self: &Arc<Self>, domain: Domain, table: &'static Table) -> Result<Arc<dyn TableProvider>> {
+    pub fn table(
+        self: &Arc<Self>,
+        domain: Domain,
+        table: &'static Table,
+        is_unnarrowed: bool,
+    ) -> Result<Arc<dyn TableProvider>> {
         let Some(location) = self.searched() else { return Ok(Arc::new(EmptyTable::new(table.schema()))) };
         let (scope, Discovery { selection, diagnostics, .. }) = (self.clone(), &location.discovery);
         let parts: PartsFn = Arc::new(move |selection| scope.source(domain)?.parts(table, selection));
-        let selection = if table.whole_job { &Selection::default() } else { selection };
+        let selection = if table.whole_job || is_unnarrowed { &Selection::default() } else { selection };
         Ok(lazy_table(table.name, table.schema(), parts, selection, diagnostics)?)
     }
 

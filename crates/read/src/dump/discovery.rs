@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::companion::{CONSTRUCT_FILE, STACK_FILE};
 use super::document::DUMP_FILE;
-use crate::format::limits;
+use crate::limits;
 use crate::source::{Discovery, Source};
 use crate::store::{FileRef, Folder};
 use crate::table::{Part, Table};

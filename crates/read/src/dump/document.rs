@@ -12,7 +12,8 @@ use regex::bytes::Regex;
 
 use super::name::NodeName;
 use super::record::Record;
-use crate::format::{json, limits, read_text};
+use crate::format::{json, read_text};
+use crate::limits;
 use crate::table::Reading;
 
 pub const DUMP_FILE: &str = "dump.json";

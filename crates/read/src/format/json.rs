@@ -7,8 +7,8 @@ use ascq_base::{Error, Message, say};
 pub use jiter::Peek;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition};
 
-use super::limits::MAX_JSON_DEPTH;
 use super::text::excerpt;
+use crate::limits::MAX_JSON_DEPTH;
 
 /// Runs `read` on a whole document of UTF-8 (see [`super::text::decode`]). Any error gets its line and column.
 pub fn parse<'a, T>(bytes: &'a [u8], read: impl FnOnce(&mut Json<'a>) -> Result<T>) -> Result<T> {

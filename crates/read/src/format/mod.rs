@@ -2,7 +2,6 @@
 
 pub mod csv;
 pub mod json;
-pub mod limits;
 pub mod number;
 pub mod sqlite;
 
@@ -14,7 +13,7 @@ use crate::store::{FileRef, Input};
 
 /// A whole text file as UTF-8.
 pub fn read_text(input: &Input, file: &FileRef) -> Result<Bytes> {
-    limits::check_document_size(file.size)?;
+    crate::limits::check_document_size(file.size)?;
     text::decode(input.bytes(file)?)
 }
 

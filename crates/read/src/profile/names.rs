@@ -20,7 +20,8 @@ impl<'a> CallName<'a> {
         let name = if name.starts_with("hcom_") { name } else { name.rsplit('/').next().unwrap_or(name) };
         // Newer versions put a word between the two underscores, as in `hcom_send_AicpuKernel_586_2_1`, or drop one.
         let mut parts = name.strip_prefix("hcom_").unwrap_or(name).split('_');
-        let kind = parts.next().unwrap_or_default();
+        // A graph's node is numbered, as in `Send-op7`.
+        let kind = parts.next().and_then(|kind| kind.split('-').next()).unwrap_or_default();
         let mut numbers = parts.skip_while(|part| !is_digits(part));
         let group_digits = numbers.next();
         let sequence = numbers.next().and_then(|sequence| sequence.parse().ok());
@@ -33,6 +34,10 @@ impl<'a> CallName<'a> {
 
     pub fn is(&self, kind: &str) -> bool {
         self.kind.eq_ignore_ascii_case(kind)
+    }
+
+    pub fn is_p2p(&self) -> bool {
+        self.is_send_or_receive() || self.is("batchsendrecv")
     }
 
     pub fn is_send_or_receive(&self) -> bool {
@@ -89,7 +94,7 @@ pub fn rank_set(label: &str) -> Option<Vec<i64>> {
 
 /// Files write -1 and 4294967295 for "none".
 pub fn valid_id(id: i64) -> Option<i64> {
-    crate::format::limits::check_rank(id).ok()
+    crate::limits::check_rank(id).ok()
 }
 
 /// The card's index in `NPU:3`.

@@ -29,7 +29,19 @@ pub fn write(rank: &Rank, path: &Path) -> Result<()> {
     let mut steps = inserter(&database, "StepTraceTime")?;
     for (index, step) in rank.trace.steps.iter().enumerate() {
         let [a, b, c, d, e, f, g, h, i] = statistics::step_figures(rank.trace, index);
-        steps.execute(params![rank.device(), step.number.to_string(), a, b, c, d, e, f, g, h, i])?;
+        steps.execute(params![
+            rank.device(),
+            step.number.map(|number| number.to_string()),
+            a,
+            b,
+            c,
+            d,
+            e,
+            f,
+            g,
+            h,
+            i
+        ])?;
     }
     if rank.capture.is_detailed() {
         database.execute_batch(COMMUNICATION_SCHEMA)?;
@@ -44,7 +56,7 @@ fn insert_calls(database: &Connection, rank: &Rank) -> Result<()> {
     let mut bandwidths = inserter(database, "CommAnalyzerBandwidth")?;
     for call in &rank.calls {
         let (name, hash, section) = (&call.name, call.group.hash.to_string(), call.section());
-        let step = format!("step{}", rank.trace.steps[call.step].number);
+        let step = format!("step{}", rank.trace.steps[call.step].label());
         let start = micros(rank.origin + call.span.start);
         let [elapse, transit, wait, idle] =
             [call.times.elapse, call.times.transit, call.times.wait, call.times.idle()].map(millis);
@@ -83,7 +95,7 @@ fn insert_matrix(database: &Connection, rank: &Rank) -> Result<()> {
                         megabytes(link.bytes),
                         millis(link.ns),
                         link.bandwidth(),
-                        format!("step{}", step.number),
+                        format!("step{}", step.label()),
                         section,
                         link.op_name.unwrap_or(""),
                     ])?;

@@ -43,7 +43,7 @@ fn by_step_and_section(
     let mut text = String::new();
     Object::write(&mut text, |steps| {
         rank.trace.steps.iter().enumerate().try_for_each(|(index, step)| {
-            steps.object(format_args!("step{}", step.number), |sections| {
+            steps.object(format_args!("step{}", step.label()), |sections| {
                 SECTIONS.iter().try_for_each(|name| {
                     sections.object(name, |section| fill(section, &communication::section(&rank.calls, index, name)))
                 })

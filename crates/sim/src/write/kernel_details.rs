@@ -11,8 +11,8 @@ use super::{COMPUTE_STREAM, NO_ID, Rank, tensor_columns};
 use crate::kernels::{Core, KERNELS};
 use crate::trace::{Task, Work};
 
-const LEVEL0_HEADER: &str = "Step Id,Name,Type,Accelerator Core,Start Time(us),Duration(us),Wait Time(us),Block Dim";
-const HEADER: &str = "Step Id,Device_id,Model ID,Task ID,Stream ID,Name,Type,OP State,Accelerator Core,Start Time(us),\
+const LEVEL0_HEADER: &str = "Name,Type,Accelerator Core,Start Time(us),Duration(us),Wait Time(us),Block Dim";
+const HEADER: &str = "Device_id,Model ID,Task ID,Stream ID,Name,Type,OP State,Accelerator Core,Start Time(us),\
     Duration(us),Wait Time(us),Block Dim,Mix Block Dim,HF32 Eligible,Input Shapes,Input Data Types,Input Formats,\
     Output Shapes,Output Data Types,Output Formats,Context ID,aicore_time(us),aic_total_cycles,aic_mac_time(us),\
     aic_mac_ratio,aic_scalar_time(us),aic_scalar_ratio,aic_mte1_time(us),aic_mte1_ratio,aic_mte2_time(us),\
@@ -29,7 +29,8 @@ const VECTOR_PIPES: [i64; 4] = [396, 126, 601, 471];
 pub fn write(rank: &Rank, path: &Path) -> Result<()> {
     let detailed = rank.capture.is_detailed();
     let mut file = BufWriter::with_capacity(1 << 18, File::create(path)?);
-    writeln!(file, "{}", if detailed { HEADER } else { LEVEL0_HEADER })?;
+    let step = if rank.cluster.job.workload.marks_steps() { "Step Id," } else { "" };
+    writeln!(file, "{step}{}", if detailed { HEADER } else { LEVEL0_HEADER })?;
     let mut tensors: HashMap<(usize, usize), String> = HashMap::default();
     let mut calls = rank.calls.iter();
     let mut row = Row(Vec::new());
@@ -37,7 +38,9 @@ pub fn write(rank: &Rank, path: &Path) -> Result<()> {
     for (number, task) in rank.trace.tasks.iter().enumerate() {
         let wait = (task.device.start - previous_end).max(0);
         previous_end = task.device.end;
-        row.whole(rank.trace.steps[task.step].number as i64);
+        if let Some(step) = rank.trace.steps[task.step].number {
+            row.whole(step as i64);
+        }
         if detailed {
             row.whole(rank.device()).whole(NO_ID);
         }

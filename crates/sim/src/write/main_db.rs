@@ -10,8 +10,8 @@ use super::communication::CallSummary;
 use super::pieces::{INVALID, PieceKind, pieces};
 use super::{COMPUTE_STREAM, NO_ID, Rank, create_database, inserter, metadata, tensor_columns};
 use crate::cluster::ALIGNMENT;
+use crate::job::{host_name, host_of};
 use crate::kernels::{Core, KERNELS};
-use crate::scenario::{host_name, host_of};
 use crate::trace::{HostWork, Span, Task, Work};
 
 // Ids in the database's ENUM_* tables.
@@ -60,7 +60,9 @@ fn insert_description(database: &Connection, rank: &Rank) -> Result<()> {
     let (mut steps, mut frequencies) = (inserter(database, "STEP_TIME")?, inserter(database, "AICORE_FREQ")?);
     for step in &rank.trace.steps {
         let (start, end) = (rank.origin + step.host.start, rank.origin + step.host.end);
-        steps.execute([step.number as i64, start, end])?;
+        if let Some(number) = step.number {
+            steps.execute([number as i64, start, end])?;
+        }
         frequencies.execute([device, start, step.core_mhz])?;
         frequencies.execute([device, end - 1, step.core_mhz])?;
     }
@@ -199,7 +201,9 @@ impl<'a> Writer<'a> {
             }
         }
         for step in &trace.steps {
-            self.framework_op(&format!("ProfilerStep#{}", step.number), FRAMEWORK_OP, main, step.host, None)?;
+            if let Some(number) = step.number {
+                self.framework_op(&format!("ProfilerStep#{number}"), FRAMEWORK_OP, main, step.host, None)?;
+            }
         }
         Ok(())
     }

@@ -16,9 +16,10 @@ use anyhow::Result;
 use communication::CallSummary;
 
 use super::cluster::Cluster;
+use super::job::{CARDS_PER_HOST, host_name, host_of};
 use super::kernels::Kernel;
 use super::noise::Topic;
-use super::scenario::{CARDS_PER_HOST, Capture, host_name, host_of};
+use super::scenario::Capture;
 use super::trace::Trace;
 
 /// When every simulated capture begins, in nanoseconds since 1970, and as its folders' names give it.

@@ -46,7 +46,7 @@ pub fn step_trace_csv(rank: &Rank) -> Result<String> {
     );
     for (index, step) in rank.trace.steps.iter().enumerate() {
         let figures = step_figures(rank.trace, index).map(|figure| figure.to_string());
-        writeln!(csv, "{},{},{}", rank.device(), step.number, figures.join(","))?;
+        writeln!(csv, "{},{},{}", rank.device(), step.label(), figures.join(","))?;
     }
     Ok(csv)
 }

@@ -9,7 +9,7 @@ use crate::dump::discovery::Files;
 use crate::dump::group::{self, Groups};
 use crate::dump::record::push_list;
 use crate::dump::stack::Stacks;
-use crate::format::limits;
+use crate::limits;
 
 pub static CALLS: Table<Files> = Table {
     name: "dump_calls",

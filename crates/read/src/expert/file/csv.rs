@@ -8,8 +8,8 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use super::Content;
 use super::limits::{MAX_SLOTS, check_elements};
 use super::tensor::Nested;
-use crate::format::limits::MAX_TITLE_LINES;
 use crate::format::number::{self, Style};
+use crate::limits::MAX_TITLE_LINES;
 
 const NO_KNOWN_FORMAT: &str = "it is not JSON, .pt or .npy, nor a CSV file of counts";
 

@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use ascq_base::{Error, say};
 
 use super::HEAD_BYTES;
-use crate::format::limits::{MAX_COLUMNS, MAX_TITLE_LINES};
 use crate::format::number::Style;
+use crate::limits::{MAX_COLUMNS, MAX_TITLE_LINES};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 

@@ -56,7 +56,7 @@ impl<'a> Csv<'a> {
         }
         // Before all of what may be no CSV is read.
         Layout::detect(&text::decode_lossy(&head), required)?;
-        super::limits::check_document_size(file.size)?;
+        crate::limits::check_document_size(file.size)?;
         stream.read_to_end(&mut head)?;
         let mut text = Vec::from(text::decode(head.into())?);
         if !text.contains(&b'\n') {
@@ -151,7 +151,7 @@ fn lines_beginning_in(
     let line_after = |bytes: &[u8], at: usize| memchr::memchr(b'\n', bytes.get(at..)?).map(|found| at + found + 1);
     let mut bytes = fetch(from..range.end + OVERHANG_BYTES)?;
     if line_after(&bytes, length).is_none() && range.end + OVERHANG_BYTES < size {
-        bytes = fetch(from..range.end + super::limits::MAX_LINE_BYTES as u64 + 1)?;
+        bytes = fetch(from..range.end + crate::limits::MAX_LINE_BYTES as u64 + 1)?;
     }
     let [start, end] = [0, length].map(|at| line_after(&bytes, at).unwrap_or(bytes.len()));
     Ok((from + start as u64, bytes.slice(start..end)))

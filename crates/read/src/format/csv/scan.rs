@@ -9,7 +9,7 @@ use ascq_base::{Error, Message, say};
 use super::header::Layout;
 use super::line::{self, BLOCK};
 use super::record::Record;
-use crate::format::limits::MAX_LINE_BYTES;
+use crate::limits::MAX_LINE_BYTES;
 
 /// Small enough to stay in the processor's cache between the read and the scan.
 const BUFFER_BYTES: u64 = 256 << 10;

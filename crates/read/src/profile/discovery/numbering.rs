@@ -4,9 +4,9 @@ use anyhow::Result;
 use ascq_base::{Message, say};
 
 use super::{Capture, Layout};
-use crate::format::limits::check_rank;
 use crate::format::read_json;
 use crate::format::sqlite::Database;
+use crate::limits::check_rank;
 use crate::profile::files::metadata::{self, Info, KnownLists, Metadata};
 use crate::profile::role::{FileName, Role};
 use crate::profile::task::survive;

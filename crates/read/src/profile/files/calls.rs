@@ -7,9 +7,9 @@ use ascq_base::text::excerpt;
 use super::traffic::{self, Flow, Packets, Traffic};
 use super::tree;
 use crate::format::json::Json;
-use crate::format::limits::check_rank;
 use crate::format::number::{self, Stamp};
 use crate::format::sqlite::Database;
+use crate::limits::check_rank;
 use crate::profile::names;
 
 #[derive(Debug, Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Call {
     pub step: Option<i64>,
     pub name: String,
     pub group: Option<String>,
+    /// The file lists it among the sends and receives.
+    pub is_p2p: bool,
     pub start_ns: Option<i64>,
     pub duration_us: Option<f64>,
     pub transit_us: Option<f64>,
@@ -38,8 +40,14 @@ pub fn from_json(json: &mut Json, by_rank: bool) -> Result<Vec<Call>> {
     let mut unused_transport = String::new();
     tree::entries(json, &mut |json, place, name, group| {
         let mut read = |json: &mut Json, rank| {
-            let mut call =
-                Call { rank, step: place.step, name: name.to_owned(), group: group.map(Into::into), ..Call::default() };
+            let mut call = Call {
+                rank,
+                step: place.step,
+                name: name.to_owned(),
+                group: group.map(Into::into),
+                is_p2p: place.is_p2p,
+                ..Call::default()
+            };
             json.object(|json, key| match key {
                 "Communication Time Info" => read_times(json, &mut call),
                 "Communication Bandwidth Info" => read_traffic(json, &mut call.traffic, &mut unused_transport),
@@ -146,7 +154,7 @@ pub fn from_analysis(database: &Database) -> Result<Option<Vec<Call>>> {
     ];
     let Some([times, bandwidths]) = TABLES.into_iter().find(|[times, _]| database.has(times)) else { return Ok(None) };
     let mut calls = Vec::new();
-    let columns = [&KEY[..], &["start_timestamp", "elapse_time|elapsed_time", "?transit_time"]].concat();
+    let columns = [&KEY[..], &["start_timestamp", "elapse_time|elapsed_time", "?transit_time", "?type"]].concat();
     database.scan(times, &columns, "", |row| {
         let Some(key) = row.text(0)?.filter(|name| !names::is_subtotal(name)) else { return Ok(()) };
         let (name, group) = names::split_group(&key);
@@ -158,6 +166,7 @@ pub fn from_analysis(database: &Database) -> Result<Option<Vec<Call>>> {
             start_ns: row.instant_ns(4)?,
             duration_us: row.double(5)?.map(traffic::microseconds),
             transit_us: row.double(6)?.map(traffic::microseconds),
+            is_p2p: row.text(7)?.is_some_and(|section| section == "p2p"),
             ..Call::default()
         });
         Ok(())

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use ascq_base::say;
 
 use crate::format::json::{self, Json, Peek};
-use crate::format::limits::check_rank;
 use crate::format::sqlite::Database;
+use crate::limits::check_rank;
 use crate::profile::members::Members;
 use crate::profile::names::valid_id;
 use crate::store::FileRef;
@@ -179,6 +179,7 @@ pub struct Card {
     pub device: Option<i64>,
     pub host: Option<String>,
     pub host_name: Option<String>,
+    pub chip: Option<String>,
 }
 
 /// `device` picks one where the file holds several cards.
@@ -198,5 +199,6 @@ pub fn card(database: &Database, device: Option<i64>) -> Result<Card> {
         (card.host, card.host_name) = (row.text(0)?.map(Into::into), row.text(1)?.map(Into::into));
         Ok(())
     })?;
+    database.scan("NPU_INFO", &["?name"], "LIMIT 1", |row| row.text(0).map(|name| card.chip = name.map(Into::into)))?;
     Ok(card)
 }

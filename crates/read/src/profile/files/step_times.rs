@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use ascq_base::say;
 
 use crate::format::csv::{Csv, Scanned, Spellings};
-use crate::format::limits::check_rank;
 use crate::format::sqlite::Database;
+use crate::limits::check_rank;
 use crate::profile::names;
 use crate::profile::role::Role;
 use crate::profile::task::Task;

@@ -11,6 +11,7 @@ pub struct Place<'a> {
     pub step: Option<i64>,
     /// In a cluster summary, a label like `(0, 1)`.
     pub rank_set: Option<&'a str>,
+    pub is_p2p: bool,
 }
 
 /// Calls `entry` with the name and group of each call or matrix entry, but no subtotal; it must consume the value.
@@ -27,7 +28,7 @@ fn descend(
     entry: &mut impl FnMut(&mut Json, Place, &str, Option<&str>) -> Result<()>,
 ) -> Result<()> {
     json.object(|json, key| match key {
-        "p2p" | "collective" => descend(json, place, entry),
+        "p2p" | "collective" => descend(json, Place { is_p2p: key == "p2p", ..place }, entry),
         _ if key.starts_with("step") => descend(json, Place { step: names::step(Some(key))?, ..place }, entry),
         _ if key.starts_with(['(', '[']) => descend(json, Place { rank_set: Some(key), ..place }, entry),
         _ if names::is_subtotal(key)

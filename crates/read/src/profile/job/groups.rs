@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sightings::{self, Sighting};
 use super::{Job, summary};
-use crate::format::limits::MAX_RANK;
+use crate::limits::MAX_RANK;
 use crate::profile::capture::Capture;
 use crate::profile::files::metadata::Metadata;
 use crate::profile::members::Members;

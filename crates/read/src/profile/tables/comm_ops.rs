@@ -48,6 +48,10 @@ pub static COMM_OPS: Table<Files> = table(
         ),
         Column::boolean("retry", "The call was retransmitted. Databases only."),
         Column::bigint("payload_bytes", "The call's element count times the element size. Databases only."),
+        Column::boolean(
+            "is_p2p",
+            "It is a send, a receive or a batch of them, by its name or by where the file lists it.",
+        ),
     ],
     Files::OfEachRank(
         Ways::new(&[
@@ -116,6 +120,7 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
             traffic.unaligned_bytes().filter(|&bytes| sizes_are_exact || bytes == 0),
             call.retry,
             call.payload_bytes,
+            call.is_p2p || name.is_p2p(),
         ])?;
     }
     Ok(())
@@ -224,6 +229,7 @@ fn join(calls: &mut [Call], analysed: Vec<Call>) {
     for (partner, index) in analysed.into_iter().zip(partners).filter_map(|(partner, index)| Some((partner, index?))) {
         let call = &mut calls[index];
         (call.step, call.transit_us, call.traffic) = (partner.step, partner.transit_us, partner.traffic);
+        call.is_p2p = partner.is_p2p;
     }
 }
 
@@ -232,7 +238,7 @@ fn peers(task: &Task, calls: &[Call]) -> Result<Vec<Option<i64>>> {
     let (mut peers, mut open) = (vec![None; calls.len()], Vec::new());
     for (index, call) in calls.iter().enumerate() {
         let name = CallName::parse(&call.name);
-        if name.is_send_or_receive() || name.is("batchsendrecv") {
+        if call.is_p2p || name.is_p2p() {
             let pair = task.group(call.group.as_deref()).filter(|group| group.listed && group.members.count() == 2);
             peers[index] =
                 pair.and_then(|pair| pair.members.iter().map(|(_, rank)| rank).find(|&rank| Some(rank) != task.rank));

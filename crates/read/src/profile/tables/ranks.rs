@@ -32,6 +32,7 @@ pub static RANKS: Table<Files> = table(
         Column::text("path", "The capture's folder or file."),
         Column::text("host_name", "The host's name, which need not be unique."),
         Column::bigint("world_size", "How many ranks the job had, captured or not, if the metadata says."),
+        Column::text("chip", "The chip's name, such as `Ascend910B`. Databases only."),
     ],
     Files::OfJob(parts),
     read,
@@ -110,7 +111,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let facts = task.plan.facts.clone().unwrap_or_default();
     let wants = |columns: &[&str]| columns.iter().any(|column| rows.wanted(column).is_some());
     let info = |role, wanted: bool| if wanted { task.helper(role, || task.json(role, Info::read)) } else { Ok(None) };
-    let wants_card = wants(&["host", "host_name", "device"]);
+    let wants_card = wants(&["host", "host_name", "device", "chip"]);
     let level = info(Role::Info, wants(&["level"]))?.and_then(|info| info.level);
     let device_info = info(Role::DeviceInfo, wants_card)?.unwrap_or_default();
     let read_card = || metadata::card(&task.database(Role::MainDb)?, task.plan.device);
@@ -127,7 +128,18 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let host = card.host.or(device_info.host).or(facts.folder_host.clone());
     let host_name = card.host_name.or(device_info.host_name).or(facts.folder_host);
     let RankFacts { stage, world_size, source, path, .. } = facts;
-    rows.push(row![task.rank, host.as_ref(), device, stage, level, &source, &path, host_name.as_ref(), world_size])
+    rows.push(row![
+        task.rank,
+        host.as_ref(),
+        device,
+        stage,
+        level,
+        &source,
+        &path,
+        host_name.as_ref(),
+        world_size,
+        card.chip.as_ref()
+    ])
 }
 
 fn first_device(task: &Task, role: Role) -> Result<Option<i64>> {

@@ -23,7 +23,7 @@ use zip::unstable::read::ZipIterable;
 
 use super::listing::{Skips, is_litter};
 use super::{FileRef, Folder, Listing, LocalFile};
-use crate::format::limits::{MAX_ARCHIVE_MEMBERS, MAX_MEMBER_NAME_BYTES, max_unpacked_bytes};
+use crate::limits::{MAX_ARCHIVE_MEMBERS, MAX_MEMBER_NAME_BYTES, max_unpacked_bytes};
 
 const COPY_BYTES: usize = 256 << 10;
 /// What a tar may say about one member: its name and attributes, which the `tar` crate holds in memory whole.

@@ -1,0 +1,71 @@
+//! A linked track as small tables.
+
+use std::collections::BTreeMap;
+
+use super::{Kind, NONE, Track};
+
+/// The runs of one op type at one shape in one round.
+#[derive(Debug, Clone)]
+pub struct Work<'a> {
+    pub round: i64,
+    pub name: &'a str,
+    pub shapes: &'a str,
+    pub runs: i64,
+    pub ns: i64,
+}
+
+/// A fused kernel counts without its wait.
+pub fn work(track: &Track) -> Vec<Work<'_>> {
+    let mut totals: BTreeMap<(i64, u32), (i64, i64)> = BTreeMap::new();
+    for task in track.tasks.iter().filter(|task| track.kind(task).is_kernel()) {
+        if let Some(iteration) = track.iteration(task).filter(|iteration| !iteration.is_partial) {
+            let total = totals.entry((iteration.round, task.class)).or_default();
+            *total = (total.0 + 1, total.1 + task.own);
+        }
+    }
+    let row = |((round, class), (runs, ns)): ((i64, u32), (i64, i64))| {
+        let class = &track.classes[class as usize];
+        Work { round, name: &class.name, shapes: &class.detail, runs, ns }
+    };
+    totals.into_iter().map(row).collect()
+}
+
+/// A rank's part in one meeting.
+#[derive(Debug, Clone)]
+pub struct Attended<'a> {
+    pub meeting: u32,
+    pub step: Option<i64>,
+    /// The group of a call; else the op type of a fused kernel, or `barrier`.
+    pub group: &'a str,
+    /// On the rank's own clock.
+    pub start: i64,
+    pub end: i64,
+    /// The time since its last meeting in which it computed, or waited for its host.
+    pub own_work: i64,
+}
+
+pub fn attended(track: &Track) -> Vec<Attended<'_>> {
+    let (mut attended, mut own_work) = (Vec::new(), track.preparing);
+    for task in &track.tasks {
+        let (class, iteration) = (track.class(task), track.iteration(task));
+        let delay = track.delay(task).max(0);
+        own_work +=
+            delay - iteration.map(|iteration| iteration.no_work).filter(|&no_work| no_work <= delay).unwrap_or(0);
+        if task.meetings[0] == NONE {
+            own_work += if class.kind == Kind::Kernel { task.own } else { 0 };
+            continue;
+        }
+        let group = if class.kind.is_call() { &class.detail } else { &class.name };
+        let (step, start, end) =
+            (iteration.and_then(|iteration| iteration.step), track.origin + task.start, track.origin + task.end);
+        attended.push(Attended {
+            meeting: task.meetings[0],
+            step,
+            group,
+            start,
+            end,
+            own_work: std::mem::take(&mut own_work),
+        });
+    }
+    attended
+}

@@ -1,0 +1,356 @@
+//! All that one rank's card did, in order of start.
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// No task, meeting or iteration.
+pub const NONE: u32 = u32::MAX;
+
+pub const NO_MEETINGS: [u32; 4] = [NONE; 4];
+
+/// Instants beyond this are damage, and sums of them would overflow.
+const LATEST_NS: i64 = i64::MAX / 2;
+/// No capture lasts this long, so a task that does is damage too.
+const LONGEST_NS: i64 = 1 << 48;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    Kernel,
+    /// A kernel that was found to wait for other ranks.
+    Fused,
+    Collective,
+    /// A send or a receive.
+    Transfer,
+    /// A batch of sends and receives, which may serve two neighbours at once.
+    Exchange,
+    /// No task: an idle time in which the host waited for other hosts.
+    Barrier,
+}
+
+impl Kind {
+    pub fn is_kernel(self) -> bool {
+        matches!(self, Kind::Kernel | Kind::Fused)
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self, Kind::Collective | Kind::Transfer | Kind::Exchange)
+    }
+}
+
+/// What tasks that do the same thing share.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Class {
+    pub kind: Kind,
+    /// The op type, or the kind of call.
+    pub name: String,
+    /// A kernel's input shapes, or a call's group.
+    pub detail: String,
+    pub dtypes: String,
+    pub is_cube: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Task {
+    /// Nanoseconds after the track's `origin`.
+    pub start: i64,
+    pub end: i64,
+    /// When the host launched it, if that was recorded.
+    pub launch: Option<i64>,
+    /// How long it ran once all members of its meeting had come; of any other task, its length.
+    pub own: i64,
+    /// The part of `own` in which it waited for a rank that was not captured.
+    pub outside: i64,
+    pub bytes: f32,
+    pub step: Option<i32>,
+    pub class: u32,
+    pub stream: u32,
+    pub iteration: u32,
+    /// Only an exchange has several.
+    pub meetings: [u32; 4],
+    /// The earlier tasks that must end before it starts.
+    pub after: [u32; 3],
+    /// The host was still launching: it starts no sooner than `lead` after this task does.
+    pub behind: u32,
+    pub lead: i64,
+    /// It ran beside a transfer, which can slow a kernel.
+    pub is_overlapped: bool,
+    /// Its shapes show its work, so its time tells the card's pace.
+    pub is_paced: bool,
+    /// The records before it are missing, so nothing is known of what held it up.
+    pub resumes: bool,
+}
+
+impl Task {
+    pub fn new(start: i64, end: i64, class: u32, stream: u32) -> Self {
+        Task {
+            start,
+            end,
+            launch: None,
+            own: end - start,
+            outside: 0,
+            bytes: 0.0,
+            step: None,
+            class,
+            stream,
+            iteration: NONE,
+            meetings: NO_MEETINGS,
+            after: [NONE; 3],
+            behind: NONE,
+            lead: 0,
+            is_overlapped: false,
+            is_paced: false,
+            resumes: false,
+        }
+    }
+
+    pub fn length(&self) -> i64 {
+        self.end - self.start
+    }
+
+    /// For the last captured member of its meeting.
+    pub fn wait(&self) -> i64 {
+        self.length() - self.own
+    }
+
+    pub fn meetings(&self) -> impl Iterator<Item = usize> + use<> {
+        self.meetings.into_iter().filter(|&meeting| meeting != NONE).map(|meeting| meeting as usize)
+    }
+
+    pub fn after(&self) -> impl Iterator<Item = usize> + use<> {
+        self.after.into_iter().filter(|&task| task != NONE).map(|task| task as usize)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Train,
+    Prefill,
+    Decode,
+    Mixed,
+    /// A dummy batch, run to keep up with other replicas.
+    Idle,
+}
+
+impl Phase {
+    pub fn name(self) -> &'static str {
+        ["train", "prefill", "decode", "mixed", "idle"][self as usize]
+    }
+}
+
+/// Nanoseconds, which add up to the iteration.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Budget {
+    pub compute: i64,
+    pub transfer: i64,
+    pub peer_wait: i64,
+    pub pipeline_wait: i64,
+    pub host: i64,
+    /// No further part: the time in `transfer` and the waits in which the next kernel had nothing left to wait for but its launch.
+    pub hidden_host: i64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Iteration {
+    /// The step's number where there are marks; else counted from 0.
+    pub number: i64,
+    pub step: Option<i64>,
+    /// Ranks are compared round by round. A round is one iteration where ranks keep in step, and else the whole capture.
+    pub round: i64,
+    pub phase: Phase,
+    pub tokens: Option<u64>,
+    /// From the end of the iteration before, so that a wait for the host is inside it.
+    pub start: i64,
+    pub end: i64,
+    /// The time before it in which there was no request to serve.
+    pub no_work: i64,
+    /// Records are missing at an end of the capture.
+    pub is_partial: bool,
+    pub tasks: i64,
+    pub budget: Budget,
+    /// The time of the kernels that tell its pace, and what its peers would take for them.
+    pub paced: f64,
+    pub expected: f64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Track {
+    pub rank: i64,
+    pub stage: i64,
+    /// On the rank's own clock.
+    pub origin: i64,
+    /// How long the host took, in the first step, to launch the first task.
+    pub preparing: i64,
+    pub classes: Vec<Class>,
+    pub tasks: Vec<Task>,
+    /// The lowest rank that it is joined to by meetings.
+    pub component: i64,
+    /// Added to its times, it gives those of that rank.
+    pub shift: i64,
+    pub iterations: Vec<Iteration>,
+    /// The standard error of its pace; `None` if the pace is not known.
+    pub pace_error: Option<f64>,
+}
+
+impl Track {
+    pub fn class(&self, task: &Task) -> &Class {
+        &self.classes[task.class as usize]
+    }
+
+    pub fn kind(&self, task: &Task) -> Kind {
+        self.class(task).kind
+    }
+
+    /// Without them, the time between two calls is work of an unknown kind.
+    pub fn has_kernels(&self) -> bool {
+        self.classes.iter().any(|class| class.kind.is_kernel())
+    }
+
+    /// Whom it is compared with in a phase. Replicas of a server each have their own requests.
+    pub fn team(&self, phase: Phase) -> (i64, i64, Phase) {
+        (self.stage, if phase == Phase::Train { 0 } else { self.component }, phase)
+    }
+
+    pub fn iteration(&self, task: &Task) -> Option<&Iteration> {
+        self.iterations.get(task.iteration as usize)
+    }
+
+    /// From when nothing that it depends on was left, to its start.
+    pub fn delay(&self, task: &Task) -> i64 {
+        let ready = task.after().map(|earlier| self.tasks[earlier].end).max().filter(|_| !task.resumes);
+        ready.map_or(0, |ready| task.start - ready)
+    }
+
+    /// Each time in which no task ran, with the task that ended it.
+    pub fn idle_times(&self) -> impl Iterator<Item = (std::ops::Range<i64>, usize)> {
+        let mut busy_until = self.tasks.first().map_or(0, |task| task.start);
+        self.tasks.iter().enumerate().filter_map(move |(index, task)| {
+            let idle = busy_until..task.start;
+            busy_until = busy_until.max(task.end);
+            (!idle.is_empty()).then_some((idle, index))
+        })
+    }
+
+    /// A number for each class, which is the same for those of one kind and name; and a class for each such number.
+    pub fn types<'a>(&'a self) -> (Vec<usize>, Vec<&'a Class>) {
+        let (mut numbers, mut types) = (HashMap::default(), Vec::new());
+        let number = |class: &'a Class| {
+            let Class { kind, name, detail, .. } = class;
+            *numbers.entry((kind, name, kind.is_call().then_some(detail))).or_insert_with(|| {
+                types.push(class);
+                types.len() - 1
+            })
+        };
+        (self.classes.iter().map(number).collect(), types)
+    }
+}
+
+/// One task as a table has it.
+#[derive(Debug, Clone, Copy)]
+pub struct Recorded<'a> {
+    pub kind: Kind,
+    pub name: &'a str,
+    pub detail: &'a str,
+    pub dtypes: &'a str,
+    pub is_cube: bool,
+    pub step: Option<i64>,
+    pub start: i64,
+    pub end: i64,
+    pub launch: Option<i64>,
+    pub stream: Option<i64>,
+    pub meeting: Option<i64>,
+    pub bytes: f64,
+    pub outside: i64,
+}
+
+/// Takes a rank's tasks in any order.
+#[derive(Debug, Default)]
+pub struct TrackBuilder {
+    track: Track,
+    /// Classes by the hash of their fields, so that looking one up builds no text.
+    by_hash: HashMap<u64, Vec<u32>>,
+    hasher: foldhash::fast::RandomState,
+}
+
+impl TrackBuilder {
+    pub fn push(&mut self, recorded: Recorded) {
+        let Recorded { start, end, .. } = recorded;
+        let origin = *self.origin(start);
+        if !(0..LATEST_NS).contains(&start)
+            || !(0..LONGEST_NS).contains(&end.saturating_sub(start))
+            || start.abs_diff(origin) > LONGEST_NS as u64
+        {
+            return;
+        }
+        let class = self.class(recorded.kind, recorded.name, recorded.detail, recorded.dtypes, recorded.is_cube);
+        self.track.tasks.push(Task {
+            launch: recorded
+                .launch
+                .filter(|launch| launch.abs_diff(start) < LONGEST_NS as u64)
+                .map(|launch| launch - origin),
+            outside: recorded.outside.clamp(0, end - start),
+            bytes: recorded.bytes as f32,
+            step: recorded.step.and_then(|step| i32::try_from(step).ok()).filter(|&step| step >= 0),
+            meetings: [recorded.meeting.and_then(|id| u32::try_from(id).ok()).unwrap_or(NONE), NONE, NONE, NONE],
+            ..Task::new(start - origin, end - origin, class, recorded.stream.map_or(NONE, |stream| stream as u32))
+        });
+    }
+
+    fn origin(&mut self, start: i64) -> &i64 {
+        if self.track.tasks.is_empty() {
+            self.track.origin = start;
+        }
+        &self.track.origin
+    }
+
+    fn class(&mut self, kind: Kind, name: &str, detail: &str, dtypes: &str, is_cube: bool) -> u32 {
+        let (fields, classes) = ((kind, name, detail, dtypes, is_cube), &mut self.track.classes);
+        let alike = self.by_hash.entry(std::hash::BuildHasher::hash_one(&self.hasher, fields)).or_default();
+        let is_it = |class: &Class| (class.kind, &*class.name, &*class.detail, &*class.dtypes, class.is_cube) == fields;
+        alike.iter().copied().find(|&index| is_it(&classes[index as usize])).unwrap_or_else(|| {
+            classes.push(Class { kind, name: name.into(), detail: detail.into(), dtypes: dtypes.into(), is_cube });
+            alike.push(classes.len() as u32 - 1);
+            classes.len() as u32 - 1
+        })
+    }
+
+    /// Adds the tasks of another part of the same rank.
+    pub fn merge(&mut self, other: &Track) {
+        let Some(later) =
+            other.origin.checked_sub(*self.origin(other.origin)).filter(|later| later.abs() <= LONGEST_NS)
+        else {
+            return;
+        };
+        let classes: Vec<_> =
+            other.classes.iter().map(|c| self.class(c.kind, &c.name, &c.detail, &c.dtypes, c.is_cube)).collect();
+        self.track
+            .tasks
+            .extend(other.tasks.iter().map(|task| Task { class: classes[task.class as usize], ..moved(task, later) }));
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.track.tasks.capacity() * size_of::<Task>()
+    }
+
+    /// The same track whatever the order of the tasks was.
+    pub fn finish(self) -> Track {
+        let mut track = self.track;
+        let mut order: Vec<_> = std::mem::take(&mut track.classes).into_iter().zip(0..).collect();
+        order.sort();
+        let mut renumbered = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|((_, old), new)| renumbered[*old as usize] = new);
+        track.classes = order.into_iter().map(|(class, _): (Class, u32)| class).collect();
+        let first = track.tasks.iter().map(|task| task.start).min().unwrap_or(0);
+        track.origin += first;
+        track
+            .tasks
+            .iter_mut()
+            .for_each(|task| *task = Task { class: renumbered[task.class as usize], ..moved(task, -first) });
+        track.tasks.sort_by_key(|task| (task.start, task.end, task.class, task.stream));
+        track
+    }
+}
+
+fn moved(task: &Task, by: i64) -> Task {
+    Task { start: task.start + by, end: task.end + by, launch: task.launch.map(|launch| launch + by), ..*task }
+}

@@ -1,0 +1,4 @@
+-- What each fix would change, as `price_fixes` takes it. Cards and links are level 0, so that the cluster's problems are priced with those fixed.
+--
+-- @collects
+-- @columns fix TEXT, level BIGINT, change TEXT, rank BIGINT, step BIGINT, amount DOUBLE, group_id TEXT, kind TEXT

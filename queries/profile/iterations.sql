@@ -1,0 +1,11 @@
+-- Each rank's iterations: its steps where they are marked, and else the repeats of its kernels.
+-- One that lost records at an end of the capture is left out.
+--
+-- @column rank        BIGINT Global rank.
+-- @column iteration   BIGINT The step's number where each is marked; else counted from 0.
+-- @column phase       TEXT   `train`, `prefill`, `decode`, `mixed`, or `idle` for a dummy batch.
+-- @column start_ns    BIGINT Start, on the rank's own clock; NULL without kernels.
+-- @column duration_us DOUBLE From the end of the iteration before, without the time between requests.
+-- @column tokens      BIGINT The rows of its first matmul; NULL without shapes.
+-- @column step        BIGINT Training step; NULL if the job marked none.
+SELECT rank, iteration, phase, start_ns, round(duration_us, 3) AS duration_us, tokens, step FROM _budgets ORDER BY rank, step, start_ns, iteration

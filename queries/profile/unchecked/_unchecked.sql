@@ -1,0 +1,4 @@
+-- The limits of a report, from the lowest `place` on. A kind is one file that is `@into` this one. A NULL `text` is none.
+--
+-- @collects
+-- @columns place BIGINT, text TEXT

@@ -1,0 +1,51 @@
+//! The model of a step. A rank's tasks travel between these functions as one BLOB, its track.
+
+/// An example whose query can use `model(rank, m)`.
+macro_rules! with_model {
+    ($query:literal) => {
+        concat!(
+            "WITH tasks(rank, role, name, s, e) AS (VALUES (0, 'kernel', 'MatMul', 0, 1000), (0, 'collective', 'allreduce', 1000, 9000),\n",
+            "  (1, 'kernel', 'MatMul', 0, 8000), (1, 'collective', 'allreduce', 8000, 9000)),\n",
+            "tracks AS (SELECT rank, track(role, name, 'g', 1, s, e, NULL, NULL, NULL, NULL, CASE WHEN s > 0 THEN 1 END, NULL, NULL) AS t\n",
+            "  FROM tasks GROUP BY rank),\n",
+            "model AS (SELECT rank, step_model(t, rank, 0, NULL, NULL, NULL, NULL, 0) OVER () AS m FROM tracks)\n",
+            $query
+        )
+    };
+}
+
+mod fixes;
+mod model;
+mod track;
+
+use ascq_algo::step::Track;
+use datafusion::common::{Result, exec_datafusion_err};
+pub use fixes::PRICE_FIXES;
+pub use model::{MEETINGS_OF, STEP_MODEL, WORK_OF};
+use rayon::prelude::*;
+pub use track::TRACK;
+
+use crate::{Args, Type};
+
+const LINKED: (&str, Type, &str) = ("track", Type::Blob, "The member `track` of `step_model`.");
+
+/// Before every track, since the bytes of anything else would be taken for indexes.
+const MARK: &[u8] = b"ascq track\0";
+
+fn encode(track: &Track) -> Result<Vec<u8>> {
+    postcard::to_extend(track, MARK.to_vec()).map_err(|error| exec_datafusion_err!("cannot write a track: {error}"))
+}
+
+fn decode(bytes: &[u8]) -> Result<Track> {
+    let track = bytes.strip_prefix(MARK).and_then(|bytes| postcard::from_bytes(bytes).ok());
+    track.ok_or_else(|| exec_datafusion_err!("this BLOB is no track"))
+}
+
+/// The track in each row's first argument.
+fn decode_all(args: &Args) -> Result<Vec<Option<Track>>> {
+    args.blob(0).iter().collect::<Vec<_>>().into_par_iter().map(|bytes| bytes.map(decode).transpose()).collect()
+}
+
+fn us(ns: i64) -> f64 {
+    ns as f64 / 1e3
+}
