@@ -81,8 +81,6 @@
 -- @threshold hops_shown        BIGINT = 8      The ranks on an origin's path that fit one line.
 --
 -- Comparing ranks and runs
--- @threshold share_of_ops_read DOUBLE = 0.9    Steps that hold less of the op time than this are not the whole capture.
--- @threshold share_of_all_ops  DOUBLE = 0.9999 Steps that hold this much of it are, but for rounding.
 --
 -- Figures
 -- @threshold darkest_link      DOUBLE = 75     Percent below its peers at which a link gets the darkest colour.

@@ -20,8 +20,9 @@ pub use ascq_engine::answer::{Answer, RowSet, Section};
 pub use ascq_engine::distributed::WorkerStats;
 pub use ascq_engine::library::Params;
 pub use ascq_engine::options::{LinkOptions, Options};
-pub use ascq_engine::{Session, library};
+pub use ascq_engine::{Partial, Session, library};
 pub use ascq_read::expert::ExpertOptions;
+pub use ascq_read::profile::ProfileOptions;
 pub use ascq_read::registry::Domain;
 pub use ascq_read::store::{Addressing, StoreOptions, Traffic};
 #[doc(hidden)]

@@ -14,6 +14,7 @@ FROM expert_setup CROSS JOIN placed CROSS JOIN counted
 WHERE fail_with(CASE
   WHEN slots IS NULL THEN say('placement.none')
   WHEN gpus IS NULL THEN say('placement.no_gpus', slots)
+  WHEN load IS NOT NULL AND most_tokens IS NULL THEN say('placement.load_damaged', load)
   WHEN most_tokens = 0 THEN say('placement.no_tokens', load)
   WHEN lowest < 0 OR highest >= experts OR held < experts THEN say(
     CASE WHEN load IS NULL THEN 'placement.unsound' ELSE 'placement.unfit' END, experts,

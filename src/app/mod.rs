@@ -5,4 +5,5 @@ mod console;
 mod mcp;
 mod memory_watch;
 mod process;
+mod runtime;
 mod shell;

@@ -17,6 +17,16 @@ pub fn take_over() {
     let _ = std::thread::Builder::new().name("signals".into()).spawn(listen);
 }
 
+/// This program, with the arguments that it was started with.
+pub fn same_command() -> std::io::Result<std::process::Command> {
+    // That link still leads to the program after an upgrade has replaced its file.
+    let running = std::path::Path::new("/proc/self/exe");
+    let mut command =
+        std::process::Command::new(if running.exists() { running.to_owned() } else { std::env::current_exe()? });
+    command.args(std::env::args_os().skip(1));
+    Ok(command)
+}
+
 /// From now on, Ctrl-C only makes [`take_ctrl_c`] true.
 pub fn let_ctrl_c_cancel() {
     CTRL_C_CANCELS.store(true, Ordering::Relaxed);

@@ -13,6 +13,8 @@ pub struct Answers {
     calls: Calls,
 }
 
+const ALL_ROWS: i64 = 1_000_000;
+
 pub type Calls = BTreeMap<&'static str, Params>;
 
 pub fn figures(session: &Session, part: &Part) -> impl Iterator<Item = &'static Figure> {
@@ -29,7 +31,9 @@ pub fn calls(session: &Session, part: &Part, offered: &Params) -> Result<Calls> 
     }
     let call = |(name, fixed): (&'static str, Option<(&str, &str)>)| {
         let known = session.library().params(session.library().get(name)?)?;
-        let mut params = offered.clone();
+        // A table says how many rows it leaves out, so its query must not.
+        let mut params = Params::new().with("top", ALL_ROWS);
+        params.0.extend(offered.0.clone());
         params.0.retain(|name, _| known.iter().any(|param| param.name == *name));
         Ok((name, fixed.into_iter().fold(params, |params, (name, value)| params.with(name, value))))
     };

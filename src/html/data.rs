@@ -61,6 +61,22 @@ fn title(name: &str, glossary: &Glossary) -> String {
     with_unit.as_deref().unwrap_or(name).replace('_', " ")
 }
 
+/// Columns that say where and how a row is drawn, and are not shown.
+pub const PLACING: [&str; 12] = [
+    "x",
+    "x_label",
+    "y",
+    "y_label",
+    "from_x",
+    "from_y",
+    "band",
+    "mark",
+    "darkest",
+    "colour",
+    "first_label",
+    "second_label",
+];
+
 pub fn clipped(text: &str, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}…", &text[..end]),

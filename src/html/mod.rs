@@ -2,6 +2,7 @@
 
 mod answers;
 mod chart;
+mod command;
 mod data;
 mod outline;
 mod sources;
@@ -73,23 +74,26 @@ fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) 
         let query = session.library().find(&report.section_query(&section.name));
         query.map(|query| column_help(session, query)).unwrap_or_default()
     };
+    let glossary = answer.sections.first().map(|section| section.glossary.clone()).unwrap_or_default();
+    let words = answers.get(part.words)?.rows.to_json()?;
+    let word_of = |figure: &str, name: &str| {
+        let row = words.iter().find(|row| row["figure"] == figure);
+        printable(row.and_then(|row| row[name].as_str()).unwrap_or_default())
+    };
     page.verdicts.push(view::Verdict {
         has_finding: answer.has_finding,
-        groups: view::groups(&answer.sections, docs)?,
+        groups: view::groups(&answer.sections, &word_of("verdict", "title"), docs)?,
+        caption: word_of("verdict", "caption"),
         sources: vec![sources::source(session, part.verdict, answers.params(part.verdict))?],
     });
-
-    let glossary = answer.sections.first().map(|section| section.glossary.clone()).unwrap_or_default();
-    let words = Data::new(&answers.get(part.words)?.rows, &Glossary::default())?;
     for figure in answers::figures(session, part) {
-        let row = (0..words.len).find(|&row| words.text("figure", row) == figure.id);
-        let word = |name| row.map_or("", |row| words.text(name, row));
+        let word = |name| word_of(figure.id, name);
         let mut shown = drawn(figure, session, answers, &glossary).unwrap_or_else(|error| {
             session.diagnostics().note(say!("page.figure_left_out", figure = figure.id, error));
             view::Figure { why_empty: Some(printable(&format!("{error:#}"))), ..Default::default() }
         });
         if shown.svg.is_none() && shown.table.is_none() {
-            shown.why_empty.get_or_insert_with(|| word("why_empty").to_owned());
+            shown.why_empty.get_or_insert_with(|| word("why_empty"));
         }
         let mut queries: Vec<_> = figure.chart.iter().map(|(query, _)| *query).collect();
         queries.extend(figure.table.iter().map(|table| table.query));
@@ -97,8 +101,8 @@ fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) 
         let sources = queries.into_iter().map(|query| sources::source(session, query, answers.params(query)));
         page.figures.push(view::Figure {
             id: figure.id,
-            title: word("title").to_owned(),
-            caption: view::prose(word("caption")),
+            title: word("title"),
+            caption: view::prose(&word("caption")),
             sources: sources.collect::<Result<_>>()?,
             ..shown
         });
@@ -116,7 +120,9 @@ fn column_help(session: &Session, query: &Query) -> Vec<ColumnDoc> {
 fn drawn(figure: &outline::Figure, session: &Session, answers: &Answers, glossary: &Glossary) -> Result<view::Figure> {
     let mut shown = view::Figure::default();
     if let Some((query, chart)) = &figure.chart {
-        shown.svg = chart.draw(&Data::new(&answers.get(query)?.rows, glossary)?)?;
+        let data = Data::new(&answers.get(query)?.rows, glossary)?;
+        (shown.svg, shown.narrow_svg) = (chart.draw(&data, chart::WIDE)?, chart.draw(&data, chart::NARROW)?);
+        shown.chart_rows = chart.most_rows().filter(|&most| most < data.len);
     }
     if let Some(table) = &figure.table {
         let mut rows = answers.get(table.query)?.rows.clone();

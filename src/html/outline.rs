@@ -8,6 +8,7 @@ pub struct Part {
     /// A report, whose sections come first.
     pub verdict: &'static str,
     /// A query with a row of `figure`, `title`, `caption` and `why_empty` for each figure.
+    /// The row `verdict` has its headline as the title.
     pub words: &'static str,
     pub figures: &'static [Figure],
 }
@@ -44,8 +45,8 @@ const fn heat(axes: [&'static str; 2], value: &'static str) -> Chart {
     Chart::Heat { axes, value, text: value }
 }
 
-const fn rank_diff(id: &'static str, query: &'static str, name: &'static str) -> Figure {
-    figure(id, query, Chart::Pairs { name, sides: ["slow_total_time_us", "fast_total_time_us"] }, Some(listing(query)))
+const fn pairs(id: &'static str, query: &'static str, name: &'static str, sides: [&'static str; 2]) -> Figure {
+    figure(id, query, Chart::Pairs { name, sides }, Some(listing(query)))
 }
 
 const STEP_PARTS: &[Series] =
@@ -76,17 +77,9 @@ const PROFILE: Part = Part {
             Chart::Heat { axes: ["peer", "rank"], value: "slower_percent", text: "gb_s" },
             Some(Listing { fixed: Some(("all", "true")), ..listing("slow-links") }),
         ),
-        rank_diff("ops", "op-diff", "op_type"),
-        rank_diff("apis", "api-diff", "api_name"),
-        Figure {
-            needs_baseline: true,
-            ..figure(
-                "baseline",
-                "run-diff",
-                Chart::Pairs { name: "name", sides: ["ms", "baseline_ms"] },
-                Some(listing("run-diff")),
-            )
-        },
+        pairs("ops", "_page_ops", "op_type", ["ms", "compared_ms"]),
+        pairs("apis", "_page_apis", "api_name", ["ms", "compared_ms"]),
+        Figure { needs_baseline: true, ..pairs("baseline", "run-diff", "name", ["ms", "baseline_ms"]) },
     ],
 };
 
@@ -119,6 +112,12 @@ const EXPERT: Part = Part {
     words: "_page_expert_words",
     figures: &[
         figure("policies", "_page_policies", Chart::Stack { axis: "policy", series: TIERS }, None),
+        figure(
+            "imbalance",
+            "_page_imbalance",
+            Chart::Pairs { name: "policy", sides: ["mean_layer_percent", "worst_layer_percent"] },
+            None,
+        ),
         figure("traffic", "_page_traffic", heat(["target_gpu", "source_gpu"], "token_percent"), None),
         table("hotspots", listing("expert-hotspots")),
         table("placement", listing("expert-check")),

@@ -11,10 +11,7 @@ use crate::{Params, Session};
 
 pub fn source(session: &Session, name: &str, params: Option<&Params>) -> Result<Source> {
     let query = session.library().get(name)?;
-    let mut command = format!("ascq run {} DATA", query.command_name());
-    for (name, value) in params.iter().flat_map(|params| &params.0) {
-        command += &format!(" --param {name}={}", value.as_deref().unwrap_or("NULL"));
-    }
+    let command = super::command::of(session, &query.command_name(), params)?;
     Ok(Source { command: printable(&command), sql: sql(session.library(), query)? })
 }
 

@@ -1,4 +1,4 @@
-//! What the template is given. It escapes every field but a figure's `svg`.
+//! What the template is given. It escapes every field but a figure's two pictures.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -37,6 +37,7 @@ pub struct Verdict {
     pub has_finding: bool,
     /// The sections under each heading.
     pub groups: Vec<Group>,
+    pub caption: String,
     pub sources: Vec<Source>,
 }
 
@@ -63,6 +64,10 @@ pub struct Figure {
     pub title: String,
     pub caption: Prose,
     pub svg: Option<String>,
+    /// The same chart, for a phone.
+    pub narrow_svg: Option<String>,
+    /// How many rows the chart shows, if there are more.
+    pub chart_rows: Option<usize>,
     pub table: Option<Table>,
     pub why_empty: Option<String>,
     pub sources: Vec<Source>,
@@ -108,7 +113,8 @@ pub fn prose(text: &str) -> Prose {
     if text.matches('`').count().is_multiple_of(2) { text.split('`').map(str::to_owned).collect() } else { vec![text] }
 }
 
-pub fn groups(sections: &[Section], docs: impl Fn(&Section) -> Vec<ColumnDoc>) -> Result<Vec<Group>> {
+/// The paragraph that begins with `headline` comes first in its section.
+pub fn groups(sections: &[Section], headline: &str, docs: impl Fn(&Section) -> Vec<ColumnDoc>) -> Result<Vec<Group>> {
     let mut groups: Vec<Group> = Vec::new();
     for section in sections {
         if !section.heading.is_empty() || groups.is_empty() {
@@ -116,10 +122,12 @@ pub fn groups(sections: &[Section], docs: impl Fn(&Section) -> Vec<ColumnDoc>) -
         }
         let Some(group) = groups.last_mut().filter(|_| !section.rows.is_empty()) else { continue };
         let rows = section.shown_rows()?;
-        let items = || section.items().map(|items| items.iter().map(|item| prose(item)).collect());
+        let mut texts = if section.layout == Layout::Table { Vec::new() } else { section.items()? };
+        texts.sort_by_key(|text| !printable(text).starts_with(headline));
+        let items = || texts.iter().map(|item| prose(item)).collect();
         group.blocks.push(match section.layout {
-            Layout::Text | Layout::Code => Block::Text(items()?),
-            Layout::List => Block::List(items()?),
+            Layout::Text | Layout::Code => Block::Text(items()),
+            Layout::List => Block::List(items()),
             Layout::Table => {
                 Block::Table(Table::new(&rows, &section.glossary, &docs(section), &section.bars, MAX_VERDICT_ROWS)?)
             }
@@ -137,7 +145,8 @@ impl Table {
         bars: &[Vec<String>],
         max_rows: usize,
     ) -> Result<Self> {
-        let data = Data::new(&rows.first(max_rows), glossary)?;
+        let mut data = Data::new(&rows.first(max_rows), glossary)?;
+        data.columns.retain(|column| !data::PLACING.contains(&&*column.name));
         let scale = |name: &String| {
             let group = bars.iter().find(|group| group.contains(name))?;
             Some(data::largest(group.iter().filter_map(|name| data.find(name))))

@@ -69,6 +69,30 @@ async def cuts(tools: Tools) -> None:
     assert (len(endless["rows"]), endless["truncated"], endless["total_rows"]) == (500, True, None)
 
 
+async def fits_clients(tools: Tools) -> None:
+    for tool in (await tools.session.list_tools()).tools:
+        assert all("type" in value for value in tool.model_dump(by_alias=True)["inputSchema"]["properties"].values())
+    wide = await tools.answer("sql", sql="SELECT * FROM kernels", data="job")
+    assert wide["truncated"] and wide["rows"] and len(json.dumps(wide, separators=(",", ":"))) < 40_000
+    twice = await tools.answer("sql", sql="SELECT a.rank, b.rank FROM ranks a, ranks b", data="job")
+    assert twice["columns"] == list(twice["rows"][0]) == ["rank", "rank_2"]
+
+
+async def own_tables(tools: Tools) -> None:
+    for folder in (INSIDE, OUTSIDE):
+        (folder / "racks.csv").write_text("host,rack\nnode000,r7\n")
+    sql = "SELECT DISTINCT rack FROM ranks JOIN racks USING (host)"
+    assert (await tools.answer("sql", sql=sql, data="job", tables={"racks": "racks.csv"}))["rows"] == [{"rack": "r7"}]
+    await tools.fails(REFUSAL, "sql", sql=sql, data="job", tables={"racks": str(OUTSIDE / "racks.csv")})
+
+
+async def memory(tools: Tools) -> None:
+    huge = tools.fails("memory", "sql", sql="SELECT length(repeat('x', 1000000 + value)) FROM range(100000)")
+    sort = "SELECT count(DISTINCT value) AS n FROM range(300000)"
+    _, *others = await asyncio.gather(huge, *(tools.answer("sql", sql=sort) for _ in range(12)))
+    assert [reply["rows"] for reply in others] == [[{"n": 300000}]] * 12
+
+
 async def damage(tools: Tools) -> None:
     for _ in range(2):
         partial = await tools.answer("sql", sql=COUNT, data="damaged")
@@ -111,11 +135,12 @@ async def main() -> None:
     (RULES / "census-size.sql").write_text(
         "-- Ranks.\n-- @param source DATA = NULL Where.\nSELECT count(*) AS n FROM source.ranks"
     )
-    arguments = ["mcp", "--max-rows", "500", "--queries", str(RULES)]
+    arguments = ["mcp", "--max-rows", "500", "--memory-limit", "200M", "--queries", str(RULES)]
     server = StdioServerParameters(command=ASCQ, args=arguments, cwd=INSIDE)
     async with stdio_client(server) as (read, write), ClientSession(read, write) as session:
-        assert str(INSIDE) in ((await session.initialize()).instructions or "")
-        for check in [catalogue, answers, cuts, damage, limits]:
+        instructions = (await session.initialize()).instructions or ""
+        assert str(INSIDE) in instructions and len(instructions) <= 2048
+        for check in [catalogue, answers, cuts, fits_clients, own_tables, memory, damage, limits]:
             await check(Tools(session))
 
 

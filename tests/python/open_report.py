@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -50,6 +50,9 @@ def inspect_figure(page: Page, figure: Locator) -> dict[str, Any]:
         "marks": chart.locator(".mark").all_text_contents(),
         "tips": hover_texts(page, chart) if chart.count() else None,
         "sorted": sorted_cells(table) if table.count() else None,
+        "rows": table.locator("tbody tr").count(),
+        "commands": figure.locator(".source code").all_text_contents(),
+        "colours": chart.locator("rect").evaluate_all("all => [...new Set(all.map(part => part.classList[0]))]"),
         "sql": figure.locator(".source pre").all_text_contents(),
     }
 
@@ -81,6 +84,30 @@ def inspect(page: Page, file: Path) -> dict[str, Any]:
     }
 
 
+def on_phone(browser: Browser, file: Path) -> dict[str, Any]:
+    """At 390 px, in the dark, with a finger and then a keyboard, and in print."""
+    page = browser.new_page(viewport={"width": 390, "height": 800}, has_touch=True, color_scheme="dark")
+    page.goto(file.as_uri())
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder, f"{file.stem}-phone.png"), full_page=True)
+    seen = {
+        "paper": page.evaluate("getComputedStyle(document.querySelector('section')).backgroundColor"),
+        "scales": page.locator("svg").evaluate_all("all => all.map(svg => svg.clientWidth / svg.viewBox.baseVal.width)"),
+        "overflows": page.evaluate("[...document.querySelectorAll('html, .chart')].some(part => part.scrollWidth > 390)"),
+    }
+    if page.locator("svg").count():
+        page.locator("svg").first.locator("g").last.tap(force=True)
+        seen["tapped"] = page.inner_text("#tip") if page.is_visible("#tip") else ""
+        page.locator(".chart").first.press("Home")
+        page.keyboard.press("End")
+        seen["keyed"] = page.inner_text("#tip") if page.is_visible("#tip") else ""
+    page.set_viewport_size({"width": 700, "height": 1000})
+    page.emulate_media(media="print")
+    page.evaluate("document.querySelectorAll('.rows').forEach(part => part.open = true)")
+    is_cut = "all => all.some(table => table.getBoundingClientRect().right > innerWidth)"
+    return seen | {"print_cuts": page.locator("table").evaluate_all(is_cut)}
+
+
 def main() -> None:
     ascq, file, *arguments = sys.argv[1:]
     status = subprocess.run([ascq, "report", "-o", file, *arguments], check=False).returncode
@@ -88,7 +115,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         page = browser.new_page(viewport={"width": 1130, "height": 900})
         page.set_default_timeout(120_000)
-        print(json.dumps(inspect(page, Path(file).resolve()) | {"status": status}))
+        path = Path(file).resolve()
+        print(json.dumps(inspect(page, path) | {"status": status, "phone": on_phone(browser, path)}))
 
 
 if __name__ == "__main__":

@@ -147,3 +147,18 @@ fn list_and_describe_show_queries_tables_and_functions() {
     assert!(!listed.contains(",_"));
     assert!(ascq(&["describe", "op-diff"]).exits(0).stdout.contains("LIMIT $top"));
 }
+
+#[test]
+fn a_closed_pipe_keeps_the_status_and_a_foreign_extension_is_refused() {
+    let mut command = crate::support::command();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(
+        command.args(["run", "slow-card", SAMPLE, "--fail-on-finding"]).stdout(writer).status().unwrap().code(),
+        Some(1)
+    );
+    let scratch = crate::support::Scratch::new();
+    ascq(&["sql", "SELECT 1", "-o", &scratch.at("k.xlsx")]).exits(2).says("does not write .xlsx");
+    ascq(&["sql", "SELECT 1", "-o", &scratch.at("k.txt")]).exits(0);
+    assert_eq!(crate::support::files_under(scratch.at("")).len(), 1);
+}

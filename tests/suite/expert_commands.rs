@@ -166,3 +166,13 @@ fn a_file_over_the_limit_is_refused_unread() {
     let placement = file.path().to_str().unwrap();
     ascq(&["run", "expert-check", "--placement", placement]).exits(2).says("the file is over the limit of 1 GiB");
 }
+
+#[test]
+fn damage_has_the_exit_statuses_of_other_input() {
+    let scratch = crate::support::Scratch::new();
+    let data = scratch.copy("testdata/experts", "experts");
+    crate::support::cut_short(&data, "load.json", 0);
+    ascq(&["run", "expert-check", &data]).exits(3).says("load.json");
+    assert_eq!(ascq(&["sql", "SELECT * FROM expert_load", &data, "--json"]).exits(3).json(), serde_json::json!([]));
+    ascq(&["run", "expert-policies", &data]).exits(2).says("a plan for an even load would mislead").says("cut short");
+}

@@ -134,3 +134,12 @@ fn a_full_disk_while_packing_again_leaves_the_old_pack_whole() {
     ascq(&["pack", SAMPLE, &pack]).exits(0);
     assert_eq!((rows("SELECT DISTINCT rank FROM step_trace", &pack).len(), contents(&pack).len()), (4, before.len()));
 }
+
+#[test]
+fn a_full_disk_during_a_spill_names_the_folder() {
+    let (scratch, sql) = (Scratch::new(), "SELECT value, repeat('x', 100) FROM range(2000000) ORDER BY value % 1001");
+    let mut full = crate::support::command_after("ulimit -f 100");
+    let outcome =
+        Outcome::of(full.env("TMPDIR", scratch.at("")).args(["sql", sql, "--memory-limit", "32M", "-o", "/dev/null"]));
+    outcome.exits(2).says(&scratch.at("")).says("TMPDIR");
+}

@@ -68,3 +68,56 @@ fn input_that_was_missing_is_found_once_it_exists() {
     scratch.copy("testdata/dumps/nan", "job/dumps");
     assert!(count("dump_files").unwrap() > 1);
 }
+
+#[test]
+fn an_answer_that_leaves_a_rank_out_is_an_error_that_carries_it() {
+    let scratch = Scratch::new();
+    let job = scratch.copy(SAMPLE, "job");
+    crate::support::cut_short(&job, "kernel_details.csv", 1);
+    let (session, ranks) = (Session::open(&job, Options::default()).unwrap(), "SELECT DISTINCT rank FROM kernels");
+    for _again in 0..2 {
+        let error = block_on(session.sql(ranks)).unwrap_err();
+        let partial = error.downcast_ref::<ascq::Partial>().unwrap();
+        assert_eq!((partial.answers[0].rows.len(), partial.problems[0].rank), (3, Some(1)));
+        assert!(format!("{error:#}").contains("kernel_details.csv"));
+        assert_eq!(kind::<()>(Err(error)), ErrorKind::BadInput);
+    }
+    assert!(block_on(session.run("slow-card", &Params::new())).unwrap_err().is::<ascq::Partial>());
+    assert!(
+        block_on(async { session.stream(ranks, &Params::new()).await.unwrap().try_collect::<Vec<_>>().await }).is_err()
+    );
+    assert!(block_on(session.pack(&scratch.at("pack"), false)).is_err());
+    for untouched in ["SELECT * FROM step_trace", "SELECT * FROM kernels WHERE rank = 0"] {
+        block_on(session.sql(untouched)).unwrap();
+    }
+    let mut options = Options::default();
+    options.allow_partial = true;
+    assert_eq!(block_on(Session::open(&job, options).unwrap().sql(ranks)).unwrap().len(), 3);
+}
+
+#[test]
+fn a_defined_table_is_found_in_any_case() {
+    let session = sample(Options::default());
+    session.define("MyRows", block_on(session.sql("SELECT 1 AS n")).unwrap()).unwrap();
+    for name in ["MyRows", "myrows", "\"MyRows\""] {
+        assert_eq!(block_on(session.sql(&format!("SELECT * FROM {name}"))).unwrap().len(), 1);
+    }
+}
+
+/// Each join would keep the only thread for hours.
+#[test]
+fn a_cancelled_join_frees_its_thread() {
+    let mut options = Options::default();
+    options.threads = Some(1);
+    let session = sample(options);
+    for condition in ["a.value > b.value + 1e9", "a.value % 2 = b.value % 2 AND a.value > b.value + 1e9", "true"] {
+        let sql = format!("SELECT sum(a.value - b.value) FROM range(3000000) a JOIN range(3000000) b ON {condition}");
+        std::thread::scope(|scope| {
+            let endless = scope.spawn(|| kind(block_on(session.sql(&sql))));
+            std::thread::sleep(std::time::Duration::from_millis(700));
+            session.cancel();
+            assert_eq!(endless.join().unwrap(), ErrorKind::Cancelled);
+        });
+        assert_eq!(block_on(session.sql("SELECT * FROM ranks")).unwrap().len(), 4);
+    }
+}

@@ -60,3 +60,9 @@ fn the_results_of_named_queries_count() {
     count("80M").exits(0);
     count("plenty").exits(2).says("is not a size");
 }
+
+#[test]
+fn a_sort_on_more_threads_than_the_limit_can_feed_spills() {
+    let sql = format!("SELECT * FROM {} ORDER BY id", wide_rows(1_000_000));
+    ascq(&["sql", &sql, "--threads", "32", "--memory-limit", "64M", "--format", "parquet", "-o", "/dev/null"]).exits(0);
+}

@@ -91,3 +91,23 @@ fn earlier_output_is_replaced_also_inside_the_data() {
         }
     }
 }
+
+#[test]
+fn inside_a_capture_only_our_own_files_are_replaced() {
+    let scratch = Scratch::new();
+    let job = scratch.copy(SAMPLE, "job");
+    let (kernels, steps) = (first(&job, "kernel_details.csv"), first(&job, "step_trace_time.csv"));
+    let unknown = kernels.replace("kernel_details", "next_years_table");
+    fs::write(&unknown, "a,b\n1,2\n").unwrap();
+    for data in [&job, &kernels, "testdata/experts"] {
+        [&steps, &unknown].into_iter().for_each(|file| assert_refused(&["sql", "SELECT 1", data], file));
+    }
+    fs::create_dir(scratch.at("loose")).unwrap();
+    let loose = ["kernel_details.csv", "l2_cache.csv"].map(|name| scratch.at(&format!("loose/{name}")));
+    loose.iter().for_each(|file| _ = fs::copy(&kernels, file).unwrap());
+    assert_refused(&["sql", "SELECT 1", &loose[0]], &loose[1]);
+    let edited = kernels.replace("kernel_details", "result");
+    ascq(&["sql", "SELECT 1", &job, "-o", &edited]).exits(0);
+    fs::write(&edited, "someone's notes").unwrap();
+    assert_refused(&["sql", "SELECT 1", &job], &edited);
+}

@@ -315,3 +315,25 @@ fn a_stored_pack_of_format_version_1_still_answers() {
     assert_eq!(rows("SELECT sum(tokens) AS n FROM expert_load", PACK), [json!({"n": 2794202.0})]);
     assert_eq!(first(&["expert-policies", "--gpus-per-node", "1"])["same_node"], 0.0);
 }
+
+#[test]
+fn a_file_that_another_tool_rewrote_is_read_if_it_holds_the_same_rows() {
+    use parquet::arrow::ArrowWriter;
+    use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+    let scratch = Scratch::new();
+    let pack = scratch.at("pack");
+    ascq(&["pack", SAMPLE, &pack, "--no-raw"]).exits(0);
+    let file = crate::support::files_under(format!("{pack}/kernels")).remove(0);
+    let reader = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(&file).unwrap()).unwrap();
+    let batches: Vec<_> = reader.with_batch_size(100).build().unwrap().map(Result::unwrap).collect();
+    let sql = "SELECT rank, count(*), max(start_ns), max(name) FROM kernels GROUP BY 1 ORDER BY 1";
+    let rewritten = |batches: &[arrow::array::RecordBatch]| {
+        let mut writer =
+            ArrowWriter::try_new(std::fs::File::create(&file).unwrap(), batches[0].schema(), None).unwrap();
+        batches.iter().for_each(|batch| writer.write(batch).unwrap());
+        writer.close().unwrap();
+        ascq(&["sql", sql, &pack, "--json"])
+    };
+    assert_eq!(rewritten(&batches).exits(0).says("rewrote").json(), ascq(&["sql", sql, SAMPLE, "--json"]).json());
+    rewritten(&batches[1..]).exits(3).says("where the manifest lists");
+}

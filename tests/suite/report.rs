@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{SAMPLE, Scratch, ascq, files_under, python, skip};
+use crate::support::{Outcome, SAMPLE, Scratch, Verdict, ascq, command_after, files_under, python, simulated, skip};
 
 /// Closes a `<title>`, an attribute and an SVG, and would load and run something.
 const HOSTILE: &str = "</title></svg>'><img src=x onerror=console.error(1)><script>console.error(2)</script>&amp;";
@@ -24,6 +24,13 @@ fn opened(name: &str, args: &[&str]) -> Option<Value> {
     assert_eq!((&page["errors"], &page["requests"]), (&json!([]), &json!([])));
     assert!(page["scripts"] == 1 && !has(&page["elements"], "\"img\""), "{}", page["elements"]);
     assert!(page["link_shows_sql"] == true && page["overflows"] == false);
+    let phone = &page["phone"];
+    assert!(
+        phone["overflows"] == false && phone["print_cuts"] == false && phone["paper"] == "rgb(27, 33, 42)",
+        "{phone}"
+    );
+    assert!(phone["scales"].as_array().unwrap().iter().all(|scale| scale.as_f64() > Some(0.95)), "{phone}");
+    assert!(has(&phone["tapped"], ": ") && phone["tapped"] == phone["keyed"], "{phone}");
     for (id, figure) in page["figures"].as_object().unwrap() {
         assert!(has(&figure["sql"], "SELECT"), "{id} shows no SQL");
         assert!(figure["tips"].as_array().is_none_or(|tips| tips.iter().all(|tip| has(tip, ": "))), "{id}: {figure}");
@@ -112,8 +119,9 @@ fn dumps_show_how_a_nan_spread_and_stack_lines_stay_text() {
 #[test]
 fn experts_show_their_policies_and_traffic() {
     let Some(page) = opened("experts", &["testdata/experts", "--param", "policy=nearest"]) else { return };
-    assert_eq!(drawn(&page), ["policies", "traffic"]);
+    assert_eq!(drawn(&page), ["policies", "imbalance", "traffic"]);
     assert!(has(&page["verdict"], "against 50.0% under uniform"), "{}", page["verdict"]);
+    assert!(has(&page["verdict"], "1.005 times the mean load, against 1.006") && has(&page["verdict"], "A policy is"));
     assert!(has(&page["figures"]["traffic"]["text"], "under nearest"));
 }
 
@@ -147,4 +155,53 @@ fn no_verdict_means_no_file() {
     ascq(&["report", &scratch.at(""), "-o", &file]).exits(2);
     ascq(&["report", SAMPLE, "--param", "min_shar=1", "-o", &file]).exits(2).says("min_share");
     assert_eq!(files_under(scratch.at("")).len(), 0);
+}
+
+/// Runs each figure's commands as a shell would, in another folder, and compares the last with the figure's table.
+fn assert_commands_give_the_figures(page: &Value) {
+    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_ascq")).parent().unwrap().display();
+    for (id, figure) in page["figures"].as_object().unwrap() {
+        let rows = |command: &Value| {
+            let line = format!("PATH='{folder}'; cd /; {} --json; exit", command.as_str().unwrap());
+            Outcome::of(&mut command_after(&line)).exits(0).json().as_array().unwrap().len()
+        };
+        let counts: Vec<_> = figure["commands"].as_array().unwrap().iter().map(rows).collect();
+        assert!(
+            figure["sorted"].is_null() || figure["rows"] == counts[counts.len() - 1].min(200),
+            "{id}: {counts:?} {figure}"
+        );
+    }
+}
+
+#[test]
+fn the_command_under_a_figure_gives_its_rows() {
+    let scratch = Scratch::new();
+    let data = scratch.copy(SAMPLE, "it's a job");
+    let Some(page) = opened("narrowed", &[&data, "--ranks", "1-3", "--steps", "2-4", "--baseline", SAMPLE]) else {
+        return;
+    };
+    assert!(page["figures"]["step-parts"]["rows"] == 3 && has(&page["figures"]["ops"]["colours"], "red"));
+    assert_commands_give_the_figures(&page);
+    let page = opened("nodes", &["testdata/experts", "--gpus-per-node", "4"]).unwrap();
+    assert!(
+        has(&page["figures"]["hotspots"]["commands"], "--gpus-per-node 4")
+            && page["figures"]["hotspots"]["rows"].as_u64() > Some(20)
+    );
+    assert_commands_give_the_figures(&page);
+}
+
+#[test]
+fn the_largest_finding_is_the_headline_and_no_healthy_rank_is_red() {
+    let job = simulated("--tp 1 --dp 2 --pp 2 --layers 2 --steps 2 --fault stage_imbalance:stage=1,factor=1.6");
+    let Some(page) = opened("stage", &[job.path().to_str().unwrap()]) else { return };
+    let verdict = page["verdict"].as_str().unwrap();
+    assert!(verdict.find("The pipeline is uneven").unwrap() < verdict.find("No slow card").unwrap(), "{verdict}");
+    for id in ["ops", "apis"] {
+        assert!(!has(&page["figures"][id]["colours"], "red") && !has(&page["figures"][id]["text"], "(slow)"));
+    }
+    let report = Verdict::on(job.path()).0;
+    let times = regex::Regex::new(r"computes for ([0-9.]+) ms").unwrap();
+    let told: f64 = times.captures(&report["root_cause"].to_string()).unwrap()[1].parse().unwrap();
+    let row = report["evidence"].as_array().unwrap().iter().find(|row| row["stage"] == 1).unwrap();
+    assert!((row["min_ms"].as_f64().unwrap()..=row["max_ms"].as_f64().unwrap()).contains(&told), "{told} {row}");
 }

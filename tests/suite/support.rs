@@ -45,6 +45,8 @@ pub fn command() -> Command {
             command.env_remove(name);
         }
     }
+    // What it remembers, and the workers' token, stay out of the user's home.
+    command.env("XDG_STATE_HOME", env!("CARGO_TARGET_TMPDIR")).env("XDG_CONFIG_HOME", env!("CARGO_TARGET_TMPDIR"));
     command.current_dir(project(""));
     command
 }

@@ -224,9 +224,9 @@ fn workers_use_their_own_keys() {
 }
 
 #[test]
-fn a_worker_that_others_could_reach_needs_a_token_and_locations() {
+fn a_worker_that_others_could_reach_needs_locations() {
     let start = |token| Outcome::of(command().args(["worker", "--listen=0.0.0.0:0"]).env("ASCQ_WORKER_TOKEN", token));
-    start("").exits(2).says("needs a token");
+    start("").exits(2).says("--allow");
     start("hush").exits(2).says("--allow");
 }
 
@@ -243,7 +243,7 @@ fn the_token_is_checked_on_every_call_also_between_workers() {
     for token in ["", "hush2"] {
         assert!(!query(token, &on_workers).exits(2).says("the token is missing or wrong").stderr.contains("hush"));
     }
-    // This one lets the coordinator in, but has no token to show its peer.
+    // This one has the user's own token.
     let stranger = Worker::start(command(), &[]);
     query("hush", &format!("--workers={},{}", workers[0].url, stranger.url))
         .exits(2)
@@ -264,4 +264,82 @@ fn workers_speak_tls() {
     let trusting = ascq(&["sql", KERNELS, SAMPLE, "--json", &on_workers, "--tls-ca", &cert]);
     assert_eq!(trusting.exits(0).json(), json!(support::rows(KERNELS, SAMPLE)));
     ascq(&["sql", KERNELS, SAMPLE, &on_workers]).exits(2).says("no worker is left");
+}
+
+#[test]
+fn with_no_token_given_only_the_same_user_is_served() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = support::Scratch::new();
+    let as_user = |home: &str| {
+        let mut binary = command();
+        binary.env_remove("XDG_CONFIG_HOME").env("HOME", scratch.at(home));
+        binary
+    };
+    let worker = Worker::start(as_user("owner"), &[]);
+    let ask = |home: &str| Outcome::of(as_user(home).args(["sql", KERNELS, SAMPLE, "--workers", &worker.url]));
+    ask("owner").exits(0);
+    ask("other").exits(2).says("token is missing or wrong");
+    let token = scratch.at("owner/.config/ascq/worker-token");
+    assert_eq!(fs::metadata(&token).unwrap().permissions().mode() & 0o777, 0o600);
+    fs::set_permissions(&token, fs::Permissions::from_mode(0o644)).unwrap();
+    ask("owner").exits(2).says("other users can read");
+}
+
+#[test]
+fn neither_the_token_nor_a_row_crosses_in_clear() {
+    use std::io::{Read, Write};
+    use std::net::{TcpListener, TcpStream};
+    let with_token = || {
+        let mut binary = command();
+        binary.env("ASCQ_WORKER_TOKEN", "a-secret-token");
+        binary
+    };
+    let (worker, relay) = (Worker::start(with_token(), &[]), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (address, target) = (relay.local_addr().unwrap().to_string(), worker.url.replace("http://", ""));
+    let (sender, overheard) = channel();
+    std::thread::spawn(move || {
+        for client in relay.incoming().flatten() {
+            let server = TcpStream::connect(&target).unwrap();
+            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
+                let (sender, mut buffer) = (sender.clone(), vec![0; 1 << 16]);
+                std::thread::spawn(move || {
+                    while let Ok(count @ 1..) = from.read(&mut buffer)
+                        && sender.send(buffer[..count].to_vec()).is_ok()
+                        && to.write_all(&buffer[..count]).is_ok()
+                    {}
+                });
+            }
+        }
+    });
+    let outcome =
+        Outcome::of(with_token().args(["sql", "SELECT DISTINCT op_type FROM kernels", SAMPLE, "--workers", &address]));
+    assert!(outcome.exits(0).stdout.contains("MatMulV3"));
+    let bytes: Vec<u8> = overheard.try_iter().flatten().collect();
+    assert!(bytes.starts_with(&[0x16, 3]) && bytes.len() > 5000, "no TLS handshake");
+    assert!(
+        ["MatMulV3", "kernel_details", "a-secret-token"].iter().all(|word| memchr::memmem::find(
+            &bytes,
+            word.as_bytes()
+        )
+        .is_none())
+    );
+}
+
+/// The join would keep the worker's only thread for hours.
+#[test]
+fn a_worker_stops_when_its_coordinator_dies() {
+    let worker = Worker::start(command(), &[]);
+    let spread = "(SELECT rank, start_ns + unnest(range(0, 3000)) AS at FROM kernels)";
+    let endless = format!("SELECT count(*) FROM {spread} a JOIN {spread} b ON a.rank = b.rank AND a.at > b.at + 1e15");
+    let coordinator = Running(command().args(["sql", &endless, SAMPLE, "--workers", &worker.url]).spawn().unwrap());
+    let ticks = || {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", worker.process.0.id())).unwrap();
+        stat.split(' ').nth(13).unwrap().parse::<u64>().unwrap()
+    };
+    for _ in (0..600).take_while(|_| ticks() < 300) {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    assert!(ticks() >= 300, "the worker never took the join on");
+    drop(coordinator);
+    ascq(&["sql", KERNELS, SAMPLE, "--workers", &worker.url]).exits(0);
 }

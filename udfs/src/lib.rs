@@ -1,5 +1,6 @@
 //! The SQL functions of ascq: each declares its arguments, and hands Arrow columns to an algorithm.
 
+mod arg_extreme;
 mod blame;
 mod chain;
 mod classify;
@@ -49,6 +50,10 @@ pub static FUNCTIONS: &[&Function] = &[
     &text::FILL,
     &text::RANK_LIST,
     &trace_spread::TRACE_SPREAD,
+    &arg_extreme::ARG_MAX,
+    &arg_extreme::ARG_MIN,
+    &arg_extreme::MAX_BY,
+    &arg_extreme::MIN_BY,
 ];
 
 pub fn register(registry: &mut dyn FunctionRegistry) -> Result<()> {

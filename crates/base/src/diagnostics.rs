@@ -1,6 +1,6 @@
 //! What a session has to say beside its results: notes, and input that it could not read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -47,6 +47,9 @@ struct Collected {
     problems: BTreeSet<Problem>,
     /// (table, file) of each part that is no longer read.
     damaged: HashSet<(String, String)>,
+    /// For each file that is being read in pieces, what each piece held.
+    #[serde(skip)]
+    pieces: HashMap<String, HashMap<usize, (u64, f64)>>,
 }
 
 impl Diagnostics {
@@ -124,6 +127,16 @@ impl Diagnostics {
         let mut collected = self.lock();
         collected.damaged.extend(found.damaged);
         collected.problems.extend(found.problems);
+    }
+
+    /// Books the rows and the time in piece `number` of `count`. The piece that completes its file gets the sums.
+    #[doc(hidden)]
+    pub fn add_piece(&self, file: &str, number: usize, count: usize, held: (u64, f64)) -> Option<(u64, f64)> {
+        let all = &mut self.lock().pieces;
+        let pieces = all.entry(file.to_owned()).or_default();
+        pieces.insert(number, held);
+        let pieces = if pieces.len() == count { all.remove(file)? } else { return None };
+        Some(pieces.values().fold((0, 0.0), |sum, held| (sum.0 + held.0, sum.1 + held.1)))
     }
 
     pub fn is_damaged(&self, table: &str, file: &str) -> bool {

@@ -3,6 +3,7 @@
 pub mod cleanup;
 mod diagnostics;
 mod error;
+pub mod folders;
 mod language;
 pub mod message;
 pub mod names;

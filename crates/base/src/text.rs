@@ -71,8 +71,7 @@ mod tests {
     fn a_few_characters_from_chinese_or_western_windows_are_read_right() {
         let chinese =
             ["算子", "卡", "名称,耗时", "第3层_注意力", "Name\n融合算子（新）,1\n", "训练/数据", "步", "通信耗时 µs"];
-        let western =
-            ["café ", "Maß: 5 €", "Durée, été ", "Name\ncafé,1\n", "a – b", "20 °, 5 €", "“a” ", "für, é"];
+        let western = ["café ", "Maß: 5 €", "Durée, été ", "Name\ncafé,1\n", "a – b", "20 °, 5 €", "“a” ", "für, é"];
         for (encoding, texts) in [(encoding_rs::GB18030, chinese), (encoding_rs::WINDOWS_1252, western)] {
             assert_eq!(texts.map(|text| decode_lossy(&encoding.encode(text).0).into_owned()), texts);
         }

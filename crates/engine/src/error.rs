@@ -1,7 +1,8 @@
 //! Errors on their way through DataFusion.
 
 use anyhow::anyhow;
-use ascq_base::{Error, ErrorKind};
+use ascq_base::{Error, ErrorKind, say};
+use datafusion::arrow::error::ArrowError;
 use datafusion::common::DataFusionError;
 
 /// Between workers an error is only text, so a typed one travels as JSON after this mark.
@@ -36,8 +37,21 @@ pub fn plain_error(error: DataFusionError) -> anyhow::Error {
                 anyhow!("{}", chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
             }
         },
+        // These two go on with a dump of the plan.
+        DataFusionError::NotImplemented(text) if text.starts_with("Physical plan does not support") => {
+            anyhow!(say!("query.subquery_place"))
+        }
+        DataFusionError::Internal(text) => {
+            anyhow!(say!("query.engine_fault", cause = text.split([':', '{']).take(3).collect::<Vec<_>>().join(":")))
+        }
         DataFusionError::SQL(cause, _) => anyhow!("{cause}"),
-        other @ DataFusionError::IoError(_) => Error::store(other.strip_backtrace()).into(),
+        // Input has errors of its own, so this is of a file that holds what does not fit in memory.
+        DataFusionError::IoError(error) => spill_failure(error),
+        DataFusionError::ArrowError(cause, _) if matches!(**cause, ArrowError::IoError(..)) => spill_failure(cause),
         other => anyhow!("{}", other.strip_backtrace()),
     }
+}
+
+fn spill_failure(error: &dyn std::fmt::Display) -> anyhow::Error {
+    Error::store(say!("memory.no_spill", folder = std::env::temp_dir().display(), error)).into()
 }

@@ -10,7 +10,8 @@ mod repairs;
 mod scan;
 mod session;
 mod state;
+mod stop;
 pub mod threads;
 
 pub use error::plain_error;
-pub use session::Session;
+pub use session::{Partial, Session};

@@ -45,6 +45,12 @@ pub struct Options {
     #[arg(long, value_name = "SIZE", env = "ASCQ_MEMORY_LIMIT", value_parser = ascq_base::size::parse)]
     pub memory_limit: Option<u64>,
 
+    /// Your own CSV, JSON or Parquet file, as the table NAME; may be repeated
+    #[arg(long = "table", value_name = "NAME=FILE", value_parser = name_and_file)]
+    pub tables: Vec<(String, String)>,
+    /// Give answers that leave out unreadable input, and name it in the diagnostics. Otherwise they are errors.
+    #[arg(skip = true)]
+    pub allow_partial: bool,
     #[command(flatten)]
     pub store: StoreOptions,
 
@@ -64,7 +70,7 @@ pub struct Options {
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct LinkOptions {
-    /// A file that holds the workers' token [default: the token in ASCQ_WORKER_TOKEN]
+    /// A file that holds the workers' token [default: the token in ASCQ_WORKER_TOKEN, else ~/.config/ascq/worker-token]
     #[arg(long, value_name = "FILE", help_heading = WORKERS)]
     pub token_file: Option<PathBuf>,
 
@@ -127,6 +133,13 @@ impl Options {
         Ok(params.0.len() < count)
     }
 
+    /// Every location that a flag names.
+    #[doc(hidden)]
+    pub fn named_locations(&self) -> impl Iterator<Item = &str> {
+        let tables = self.tables.iter().map(|(_, file)| file.as_str());
+        self.kinds().flat_map(|kind| kind.named_locations()).chain(self.baseline.as_deref()).chain(tables)
+    }
+
     pub fn selection(&self) -> Selection {
         Selection { ranks: self.ranks.clone(), steps: self.steps.clone() }
     }
@@ -135,6 +148,14 @@ impl Options {
 #[doc(hidden)]
 pub fn input_flags() -> Command {
     InputOptions::augment_args_for_update(Command::new("ascq").no_binary_name(true))
+}
+
+fn name_and_file(text: &str) -> Result<(String, String), &'static str> {
+    let (name, file) = text
+        .split_once('=')
+        .filter(|(name, file)| !name.is_empty() && !file.is_empty())
+        .ok_or("write it as NAME=FILE")?;
+    Ok((name.to_owned(), file.to_owned()))
 }
 
 /// All cores, unless a number is given.

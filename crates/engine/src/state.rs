@@ -8,14 +8,15 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::SessionConfig;
+use tokio_util::sync::CancellationToken;
 
 use crate::options::Options;
 use crate::scan::ScanContext;
-use crate::{memory, plain_error, repairs};
+use crate::{memory, plain_error, repairs, stop};
 
 /// What all queries of a process share, on a worker too.
 pub(crate) fn build_runtime(options: &Options) -> Result<Arc<RuntimeEnv>> {
-    memory::runtime(memory::limit(options), options.thread_count())
+    memory::runtime(memory::limit(options), memory::partitions(options))
 }
 
 /// Functions and settings. The coordinator and its workers both get theirs here, so that they agree.
@@ -26,7 +27,7 @@ pub(crate) fn build_state(
     scans: Arc<ScanContext>,
 ) -> datafusion::common::Result<SessionState> {
     let config =
-        config.with_target_partitions(options.thread_count()).with_information_schema(true).with_extension(scans);
+        config.with_target_partitions(memory::partitions(options)).with_information_schema(true).with_extension(scans);
     let config = memory::configure(config, memory::limit(options));
     let mut state = repairs::state_builder(config).with_runtime_env(runtime).build();
     ascq_udfs::register(&mut state)?;
@@ -34,7 +35,12 @@ pub(crate) fn build_state(
 }
 
 /// Runs `plan` in this process.
-pub(crate) async fn run_here(plan: &LogicalPlan, state: &SessionState) -> Result<SendableRecordBatchStream> {
+pub(crate) async fn run_here(
+    plan: &LogicalPlan,
+    state: &SessionState,
+    stop: &CancellationToken,
+) -> Result<SendableRecordBatchStream> {
     let physical = state.create_physical_plan(plan).await.map_err(plain_error)?;
+    let physical = stop::stoppable(physical, stop, false).map_err(plain_error)?.data;
     execute_stream(physical, state.task_ctx()).map(memory::watched).map_err(plain_error)
 }

@@ -8,7 +8,7 @@ use ascq_base::Error;
 use crate::dump::Dumps;
 use crate::expert::ExpertOptions;
 use crate::pack;
-use crate::profile::Profiles;
+use crate::profile::ProfileOptions;
 use crate::source::InputKind;
 use crate::store::Folder;
 use crate::table::{RAW_PREFIX, Reading, Rows, Table};
@@ -22,11 +22,15 @@ pub enum Domain {
 }
 
 /// The flags of every kind of input.
-#[derive(Debug, Clone, Default, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args, serde::Serialize)]
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct InputOptions {
     #[command(flatten)]
+    #[serde(flatten)]
+    pub profile: ProfileOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub expert: ExpertOptions,
 }
 
@@ -34,7 +38,7 @@ impl InputOptions {
     #[doc(hidden)]
     pub fn kind(&self, domain: Domain) -> &dyn InputKind {
         match domain {
-            Domain::Profile => &Profiles,
+            Domain::Profile => &self.profile,
             Domain::Dump => &Dumps,
             Domain::Expert => &self.expert,
         }

@@ -25,6 +25,11 @@ pub trait InputKind: Sync {
     /// Whether a file that an output would replace may be input of this kind.
     fn may_be_input(&self, input: &Input, file: &FileRef) -> bool;
 
+    /// Whether `folder` is a capture, so that all files below it are input, whatever their names.
+    fn is_capture(&self, _folder: &Folder) -> bool {
+        false
+    }
+
     /// Whether the folder `child` holds thousands of files that no reader opens.
     fn skips(&self, _folder: &Folder, _child: &str) -> bool {
         false

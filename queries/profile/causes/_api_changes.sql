@@ -3,13 +3,13 @@
 -- @columns scope TEXT, rank BIGINT, peer BIGINT, level TEXT, name TEXT, filler TEXT, own_calls DOUBLE, own_us DOUBLE, peer_calls DOUBLE,
 --   peer_us DOUBLE, longest_us DOUBLE, extra_us DOUBLE, kind TEXT
 WITH apis AS (
-  SELECT rank, level, api_name AS name, sum(count) AS calls, sum(total_us) AS total_us, max(max_us) AS max_us,
+  SELECT rank, level, api_name AS name, sum(count * share) AS calls, sum(total_us * share) AS total_us, max(max_us) AS max_us,
     CASE
       WHEN api_name ILIKE '%malloc%' OR api_name ILIKE '%rtFree%' OR api_name ILIKE '%MapMem%' THEN 'allocator'
       WHEN api_name ILIKE '%compile%' AND api_name NOT ILIKE '%execute%' THEN 'compilation'
     END AS filler
-  FROM api_statistic
-  WHERE rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part = 'host')
+  FROM _api_totals
+  WHERE share IS NOT NULL AND rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part = 'host')
   GROUP BY rank, level, api_name
 ),
 events AS (

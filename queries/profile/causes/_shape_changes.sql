@@ -13,8 +13,8 @@ ops AS (
   SELECT k.rank, w.round AS step, w.op_type AS op_type, nullif(w.shapes, '') AS shapes, w.calls AS calls, w.total_us AS total_us
   FROM (SELECT rank, unnest(work_of(track)) AS w FROM modelled) k JOIN _referred_steps s ON s.rank = k.rank AND s.step = k.w['round']
   UNION ALL
-  SELECT o.rank, NULL AS step, op_type, NULL AS shapes, count, total_us
-  FROM op_statistic o LEFT JOIN _fused_ops f ON f.rank = o.rank
+  SELECT o.rank, NULL AS step, op_type, NULL AS shapes, count * o.share, total_us * o.share
+  FROM _op_totals o LEFT JOIN _fused_ops f ON f.rank = o.rank
   WHERE o.rank IN (SELECT rank FROM drilled EXCEPT SELECT rank FROM modelled) AND op_type !~ $carrier_ops AND array_has(f.fused_ops, op_type) IS NOT TRUE
 ),
 covered AS (

@@ -14,28 +14,16 @@ WITH sides AS (
 found AS (
   SELECT coalesce(bool_or(slow_has_data), false) AS slow_has_data, coalesce(bool_or(fast_has_data), false) AS fast_has_data FROM _diff_totals
 ),
-basis AS (
-  SELECT bool_or(is_by_step) AS is_by_step,
-    CASE
-      WHEN bool_and(is_by_step) THEN say('diff.by_step')
-      WHEN bool_or(is_by_step) THEN say('diff.mixed')
-      WHEN NOT bool_or(is_narrowed) THEN say('diff.whole')
-      WHEN $cause = 'compute' THEN say('diff.whole_ops')
-      ELSE say('diff.whole_apis')
-    END AS span
-  FROM (SELECT * FROM slow_path._statistics_basis UNION ALL SELECT * FROM fast_path._statistics_basis)
-  WHERE cause = $cause
-),
 checked AS (
   SELECT *, CASE
     WHEN slow IS NOT NULL AND NOT has_slow THEN say('diff.not_captured', side => slow)
     WHEN fast IS NOT NULL AND NOT has_fast THEN say('diff.not_captured', side => fast)
     WHEN slow IS NOT NULL AND NOT slow_has_data OR fast IS NOT NULL AND NOT fast_has_data THEN
-      say(CASE WHEN is_by_step THEN 'diff.none_in_steps' WHEN $cause = 'compute' THEN 'diff.no_ops' ELSE 'diff.no_apis' END,
+      say(CASE WHEN $is_narrowed THEN 'diff.none_in_steps' WHEN $cause = 'compute' THEN 'diff.no_ops' ELSE 'diff.no_apis' END,
         side => CASE WHEN slow IS NOT NULL AND NOT slow_has_data THEN slow ELSE fast END)
     WHEN slow IS NULL OR fast IS NULL THEN say('diff.no_pair')
   END AS why
-  FROM sides CROSS JOIN found CROSS JOIN basis
+  FROM sides CROSS JOIN found
 ),
 worded AS (
   SELECT *, say(CASE WHEN why IS NOT NULL THEN 'diff.failed' END, why,
@@ -45,6 +33,7 @@ worded AS (
 SELECT CASE
   WHEN failure IS NOT NULL AND coalesce($slow, $fast) IS NULL AND coalesce($slow_path, $fast_path) IS NULL THEN failure
   WHEN failure IS NOT NULL THEN CAST(fail_with(failure) AS TEXT)
-  ELSE say(CASE WHEN slow_steps <> fast_steps THEN 'diff.scaled' ELSE 'diff.compared' END, slow, fast, fast_steps, slow_steps, span)
+  ELSE say(CASE WHEN slow_steps <> fast_steps THEN 'diff.scaled' ELSE 'diff.compared' END, slow, fast, fast_steps, slow_steps,
+    span => say(CASE WHEN $is_narrowed THEN 'diff.by_step' ELSE 'diff.whole' END))
 END AS note
 FROM worded

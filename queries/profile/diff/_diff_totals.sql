@@ -8,10 +8,10 @@
 --   avg_time_diff_us DOUBLE, slow_has_data BOOLEAN, fast_has_data BOOLEAN
 WITH sides AS (
   SELECT true AS is_slow, name, count, total_us FROM slow_path._statistics
-  WHERE rank IN (SELECT slow FROM _diff_sides WHERE slow IS NOT NULL) AND cause = $cause
+  WHERE rank IN (SELECT slow FROM _diff_sides WHERE slow IS NOT NULL) AND cause = $cause AND is_exact
   UNION ALL
   SELECT false, name, count, total_us FROM fast_path._statistics
-  WHERE rank IN (SELECT fast FROM _diff_sides WHERE fast IS NOT NULL) AND cause = $cause
+  WHERE rank IN (SELECT fast FROM _diff_sides WHERE fast IS NOT NULL) AND cause = $cause AND is_exact
 ),
 totals AS (
   SELECT name,

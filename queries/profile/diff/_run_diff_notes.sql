@@ -12,6 +12,6 @@ FROM single
 GROUP BY run, kind
 UNION ALL
 SELECT DISTINCT say(CASE kind WHEN 'op' THEN 'diff.op_not_by_step' ELSE 'diff.api_not_by_step' END)
-FROM (SELECT * FROM _statistics_basis UNION ALL SELECT * FROM baseline._statistics_basis)
-WHERE is_narrowed AND NOT is_by_step
+FROM (SELECT * FROM _statistics UNION ALL SELECT * FROM baseline._statistics)
+WHERE $is_narrowed AND NOT is_exact
 ORDER BY note

@@ -18,8 +18,7 @@ totals AS (
   SELECT 'step', phase, rank, span_us * all_steps / steps, NULL FROM phases WHERE phase <> 'train'
   UNION ALL
   -- Totals of the whole capture cannot be shared out among some of its steps.
-  SELECT kind, name, rank, total_us, count
-  FROM _statistics_basis b JOIN _statistics s ON s.cause = b.cause WHERE is_by_step OR NOT is_narrowed
+  SELECT kind, name, rank, total_us, count FROM _statistics WHERE is_exact
   UNION ALL
   SELECT 'link', concat(transport, ' ', rank, '-', coalesce(CAST(peer AS TEXT), '?')), rank, transit_us, bytes FROM comm_links
 )

@@ -11,8 +11,8 @@ stepped AS (
 ),
 left_out AS (
   SELECT say(CASE WHEN count(step) > 0 THEN 'profile.no_such_step' END, steps => array_agg(DISTINCT step)) AS failure
-  FROM unnarrowed.step_trace
-  WHERE rank IN (SELECT rank FROM stepped CROSS JOIN _ranks WHERE $is_narrowed AND ranks = 0)
+  FROM all_steps.step_trace
+  WHERE $is_narrowed AND rank IN (SELECT rank FROM _ranks WHERE (SELECT count(*) FROM _summaries) = 0)
 ),
 called AS (
   SELECT count(DISTINCT rank) AS ranks_with_calls, coalesce(bool_or(is_p2p), false) AS has_pipeline,

@@ -29,7 +29,7 @@ world AS (
 ),
 ops AS (
   SELECT rank, array_to_string(array_sort(array_agg(DISTINCT op_type)), ',') AS op_types, sum(total_us) AS total_us
-  FROM op_statistic
+  FROM all_steps.op_statistic
   WHERE rank IN (SELECT rank FROM unplaced)
   GROUP BY rank
 ),

@@ -11,7 +11,7 @@ WITH ranks AS (
 ),
 ops AS (
   SELECT rank, op_type, sum(total_us) / nullif(sum(sum(total_us)) OVER (PARTITION BY rank), 0) AS share
-  FROM op_statistic
+  FROM all_steps.op_statistic
   WHERE rank IN (SELECT rank FROM ranks) AND op_type !~ $carrier_ops
   GROUP BY rank, op_type
 ),

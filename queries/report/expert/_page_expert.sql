@@ -2,5 +2,6 @@
 --
 -- @section conclusion text
 -- @section policies table
+-- @section meanings list
 -- @bar policies cross_node_percent
 -- @bar policies imbalance_mean,imbalance_worst

@@ -4,4 +4,4 @@
 -- @columns figure TEXT, title TEXT, caption TEXT, why_empty TEXT
 SELECT figure, say('figure.' || figure || '.title') AS title, say('figure.' || figure || '.caption', policy => $policy) AS caption,
   say('figure.' || figure || '.empty') AS why_empty
-FROM (VALUES ('policies'), ('traffic'), ('hotspots'), ('placement')) AS figures(figure)
+FROM (VALUES ('policies'), ('imbalance'), ('traffic'), ('hotspots'), ('placement')) AS figures(figure)

@@ -1,4 +1,4 @@
--- The title and caption of each figure on a profile, and what to say if it has no data.
+-- The title and caption of each figure on a profile, and what to say if it has no data. The largest finding is the headline.
 --
 -- @columns figure TEXT, title TEXT, caption TEXT, why_empty TEXT
 WITH figures AS (
@@ -15,3 +15,5 @@ SELECT figure, say('figure.' || figure || '.title') AS title,
   say(CASE WHEN figure = 'waits' AND ranks_with_calls = 0 THEN 'figure.waits.no_calls' WHEN figure = 'links' AND NOT has_links THEN 'figure.links.no_data'
     WHEN figure IN ('ops', 'apis') AND (slow IS NULL OR fast IS NULL) THEN 'page.no_pair' ELSE 'figure.' || figure || '.empty' END, slow, fast) AS why_empty
 FROM figures
+UNION ALL
+SELECT 'verdict', first_value(headline ORDER BY lost_us DESC, place) FILTER (WHERE is_finding), say('page.per_step'), NULL FROM _findings

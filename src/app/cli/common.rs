@@ -4,15 +4,16 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use ascq_base::say;
 use clap::ValueEnum;
 
 use crate::app::console::{StandardOutput, Status, is_closed_pipe, tell_diagnostics, tell_stats};
-use crate::app::memory_watch;
+use crate::app::runtime::block_on;
 use crate::export::destination;
 use crate::library::Params;
 use crate::output::{Format, Target};
-use crate::{Error, ErrorKind, Options, Session};
+use crate::{Options, Session};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -48,26 +49,10 @@ impl DataArgs {
     }
 }
 
-/// Runs `work` under the memory watch, and does not wait for reads that it abandoned. Sessions compute on their own threads.
-pub fn block_on<T>(options: &Options, work: impl Future<Output = Result<T>>) -> Result<T> {
-    memory_watch::start(options);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let result = runtime.block_on(work);
-    runtime.shutdown_background();
-    let told = |error| {
-        if is_closed_pipe(&error) {
-            error
-        } else {
-            Error::of(&error, ErrorKind::BadQuery).in_language(options.lang).into()
-        }
-    };
-    result.map_err(told)
-}
-
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None, next_help_heading = "Output")]
 pub struct OutputArgs {
-    /// How to write the result [default: from the extension of -o, else table]
+    /// How to write the result [default: by the extension of -o, else table]
     #[arg(long, value_enum)]
     format: Option<Format>,
 
@@ -81,10 +66,18 @@ pub struct OutputArgs {
 }
 
 impl OutputArgs {
-    fn format(&self) -> Format {
+    fn format(&self) -> Result<Format> {
+        const PLAIN_TEXT: [&str; 4] = ["txt", "text", "log", "out"];
+        let extension = self.output.as_ref().and_then(|file| Path::new(file).extension()?.to_str());
         let extension =
-            self.output.as_ref().and_then(|file| Format::from_str(Path::new(file).extension()?.to_str()?, true).ok());
-        self.format.or(self.json.then_some(Format::Json)).or(extension).unwrap_or(Format::Table)
+            extension.filter(|end| end.chars().all(char::is_alphabetic) && !PLAIN_TEXT.contains(&&*end.to_lowercase()));
+        match (self.format.or(self.json.then_some(Format::Json)), extension) {
+            (Some(format), _) => Ok(format),
+            (None, Some(end)) => {
+                Format::from_str(end, true).map_err(|_| anyhow!(say!("output.unknown_extension", end)))
+            }
+            (None, None) => Ok(Format::Table),
+        }
     }
 
     /// Gives `write` the destination. It blocks, so it runs outside the runtime's own threads.
@@ -93,21 +86,23 @@ impl OutputArgs {
         session: &Session,
         write: impl FnOnce(&mut (dyn Write + Send), Target) -> Result<()>,
     ) -> Result<()> {
-        let format = self.format();
         tokio::task::block_in_place(|| match self.output.as_deref().filter(|file| *file != "-") {
             Some(place) => {
                 let mut file = destination::create(session, place)?;
-                write(&mut file, format.into()).map_err(|error| error.context(format!("{place} was not written")))?;
+                write(&mut file, self.format()?.into())
+                    .map_err(|error| error.context(format!("{place} was not written")))?;
                 file.commit()
             }
             None => {
+                let format = self.format()?;
                 ensure!(
                     format != Format::Parquet || !io::stdout().is_terminal(),
                     "Parquet is not for a terminal: give -o FILE"
                 );
                 let mut out = BufWriter::new(StandardOutput);
-                write(&mut out, format.on_stdout())?;
-                Ok(out.flush()?)
+                // A reader that has had enough does not change the exit status.
+                let written = write(&mut out, format.on_stdout()).and_then(|()| Ok(out.flush()?));
+                written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
             }
         })
     }

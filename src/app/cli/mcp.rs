@@ -4,7 +4,6 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::common::block_on;
 use crate::Options;
 use crate::app::console::Status;
 use crate::app::mcp;
@@ -31,7 +30,7 @@ pub fn main(args: Args) -> Result<Status> {
     if args.skill {
         crate::app::console::StandardOutput.write_all(mcp::SKILL.as_bytes())?;
     } else {
-        block_on(&args.options.clone(), mcp::serve(args.locations, args.options, args.max_rows as usize))?;
+        mcp::main(args.locations, args.options, args.max_rows as usize)?;
     }
     Ok(Status::Answered)
 }

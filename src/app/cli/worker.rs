@@ -4,8 +4,8 @@ use anyhow::Result;
 use ascq_engine::distributed::{Worker, WorkerOptions};
 use ascq_engine::threads::Threads;
 
-use super::common::block_on;
 use crate::app::console::{Status, tell};
+use crate::app::runtime::block_on;
 use crate::{LinkOptions, Options, StoreOptions};
 
 #[derive(Debug, clap::Args)]
@@ -36,9 +36,6 @@ pub fn main(args: Args) -> Result<Status> {
     block_on(&options.clone(), async {
         let worker = Worker::bind(&worker, options)?;
         tell(&format!("worker listening on {}", worker.url()));
-        if worker.is_exposed() {
-            tell("without --tls-cert, the token and the rows cross the network unencrypted");
-        }
         threads.run(worker.serve()).await.map(|()| Status::Answered)
     })
 }

@@ -30,17 +30,22 @@ pub struct Calls {
 type Arguments = BTreeMap<String, String>;
 
 impl Calls {
-    pub async fn call(&self, tool: &Tool, given: JsonObject) -> Result<Value> {
+    pub async fn call(&self, tool: &str, mut given: JsonObject) -> Result<Value> {
+        let tool =
+            &tools::all(self.max_rows).into_iter().find(|known| known.name == tool).context("there is no such tool")?;
+        let tables = given.remove("tables").filter(|tables| !tables.is_null()).map(serde_json::from_value).transpose();
+        let tables =
+            tables.context("tables must be an object, such as {\"racks\": \"racks.csv\"}")?.unwrap_or_default();
         let (arguments, mut params) = read_arguments(tool, given)?;
-        let session = self.open(&arguments, &mut params)?;
-        let limit = parsed(&arguments, "limit", str::parse::<usize>)?.unwrap_or(tools::DEFAULT_ROWS);
+        let session = self.open(&arguments, &mut params, tables)?;
+        let limit = parsed(&arguments, "limit", str::parse::<usize>)?;
         let mut reply = Reply::new(limit, self.max_rows);
         let required = |name: &str| arguments.get(name).with_context(|| format!("give the argument '{name}'"));
         let work = async {
             match tool.name.as_ref() {
                 "list" => self.list(&session, &arguments, &mut reply).await,
                 "describe" => {
-                    reply = Reply::new(usize::MAX, usize::MAX);
+                    reply = Reply::new(Some(usize::MAX), usize::MAX);
                     reply.answer(&catalog::describe_in(&session, required("name")?).await?)
                 }
                 "run" => {
@@ -86,7 +91,7 @@ impl Calls {
         Ok(())
     }
 
-    fn open(&self, arguments: &Arguments, params: &mut Params) -> Result<Session> {
+    fn open(&self, arguments: &Arguments, params: &mut Params, tables: Arguments) -> Result<Session> {
         let mut options = self.options.clone();
         for (name, value) in arguments {
             options.set(name, value)?;
@@ -95,6 +100,9 @@ impl Calls {
             options.take_from(params, &Library::load(&options.query_dirs)?, query)?;
         }
         options.baseline = options.baseline.map(|baseline| self.find(&baseline)).transpose()?;
+        for (name, file) in tables {
+            options.tables.push((name, self.find(&file)?));
+        }
         let first = self.allowed.roots().first();
         Session::open(&self.find(arguments.get("data").or(first).context("give the argument 'data'")?)?, options)
     }

@@ -8,8 +8,6 @@ use clap::Arg;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
-use crate::Options;
-
 pub const DEFAULT_ROWS: usize = 200;
 
 pub fn all(max_rows: usize) -> Vec<Tool> {
@@ -20,12 +18,13 @@ pub fn all(max_rows: usize) -> Vec<Tool> {
         "data": data,
         "limit": {
             "type": "integer", "minimum": 0,
-            "description": format!("The most rows to return for each table. Default {}; at most {max_rows}.", DEFAULT_ROWS.min(max_rows)),
+            "description": format!("The most rows to return for each table, at most {max_rows}. Default: {}, or as many as make a short reply.", DEFAULT_ROWS.min(max_rows)),
         },
         "baseline": text("A second run, whose tables and queries are in the schema `baseline`."),
         "ranks": text("Read only these ranks, such as 0-7,12."),
         "steps": text("Read only these steps, such as 10-12."),
-        "lang": {"enum": ["en", "zh"], "description": "The language of a report's conclusion and advice."},
+        "tables": {"type": "object", "additionalProperties": {"type": "string"}, "description": "Your own CSV, JSON or Parquet files under the server's locations, by table name."},
+        "lang": {"type": "string", "enum": ["en", "zh"], "description": "The language of a report's conclusion and advice."},
     });
     for flag in input_flags().get_arguments() {
         let kind = if is_text(flag) { "string" } else { "integer" };
@@ -49,7 +48,7 @@ pub fn all(max_rows: usize) -> Vec<Tool> {
         tool(
             "list",
             "List the named queries, tables and functions, and say what kind of input the data holds.",
-            json!({"kind": {"enum": ["queries", "tables", "functions"], "description": "List only one kind."}, "data": data}),
+            json!({"kind": {"type": "string", "enum": ["queries", "tables", "functions"], "description": "List only one kind."}, "data": data}),
             &[],
             json!({"rows": rows, "holds": texts, "raw_tables": texts, "locations": texts, "notes": texts}),
         ),
@@ -96,8 +95,6 @@ fn is_text(flag: &Arg) -> bool {
     flag.get_value_parser().type_id() == TypeId::of::<String>()
 }
 
-/// The files that the input flags name. A word such as `trivial` is none.
-pub fn named_files(options: &Options) -> impl Iterator<Item = String> {
-    let is_place = |value: &&str| value.contains("://") || std::path::Path::new(value).exists();
-    options.kinds().flat_map(|kind| kind.named_locations()).filter(is_place).map(str::to_owned)
+pub fn reads_rows(tool: &Tool) -> bool {
+    matches!(&*tool.name, "run" | "sql")
 }

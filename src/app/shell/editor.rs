@@ -64,8 +64,7 @@ fn history_file() -> Option<PathBuf> {
     if let Some(file) = std::env::var_os("ASCQ_HISTORY") {
         return (!file.is_empty()).then(|| file.into());
     }
-    let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    Some(state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("ascq/history"))
+    Some(ascq_base::folders::state()?.join("history"))
 }
 
 /// All that Tab can complete.

@@ -3,21 +3,63 @@
 // Without scripts the browser shows each <title> itself, after a delay.
 const tip = document.getElementById("tip");
 const tips = new Map();
-for (const title of document.querySelectorAll("svg title")) {
+const phone = matchMedia("screen and (max-width: 640px)");
+const charts = Array.from(document.querySelectorAll(".chart"), (chart) => ({
+  chart,
+  wide: chart.firstElementChild,
+  narrow: chart.nextElementSibling.content.firstElementChild,
+}));
+for (const title of charts.flatMap(({ wide, narrow }) => [...wide.querySelectorAll("title"), ...narrow.querySelectorAll("title")])) {
   tips.set(title.parentNode, title.textContent);
   title.remove();
 }
 
-document.addEventListener("pointermove", (event) => {
-  const text = tips.get(event.target.closest?.("g"));
+function fitCharts() {
+  for (const { chart, wide, narrow } of charts) chart.replaceChildren(phone.matches ? narrow : wide);
+}
+fitCharts();
+phone.addEventListener("change", fitCharts);
+
+// The mark that a finger or a key chose. Its tip stays until another is chosen.
+let chosen = null;
+
+function showTip(mark, x, y) {
+  const text = tips.get(mark);
   tip.hidden = !text;
   if (!text) return;
   tip.textContent = text;
   const beside = (at, size, limit) => `${Math.max(0, at + size + 20 > limit ? at - size - 12 : at + 14)}px`;
-  tip.style.left = beside(event.clientX, tip.offsetWidth, innerWidth);
-  tip.style.top = beside(event.clientY, tip.offsetHeight, innerHeight);
+  tip.style.left = "0";
+  tip.style.left = beside(x, tip.offsetWidth, innerWidth);
+  tip.style.top = beside(y, tip.offsetHeight, innerHeight);
+}
+
+function choose(mark) {
+  chosen?.classList.remove("chosen");
+  chosen = tips.has(mark) ? mark : null;
+  chosen?.classList.add("chosen");
+  const box = chosen?.getBoundingClientRect();
+  showTip(box?.bottom > 0 && box.top < innerHeight ? chosen : null, box?.right, box && (box.top + box.bottom) / 2);
+}
+
+document.addEventListener("pointermove", (event) => {
+  if (event.pointerType === "mouse") showTip(event.target.closest?.("g"), event.clientX, event.clientY);
 });
-document.addEventListener("scroll", () => (tip.hidden = true));
+document.addEventListener("pointerup", (event) => choose(event.pointerType === "mouse" ? null : event.target.closest?.("g")));
+document.addEventListener("scroll", () => choose(chosen));
+for (const { chart } of charts) {
+  chart.addEventListener("focus", () => chart.matches(":focus-visible") && choose(chart.querySelector("g")));
+  chart.addEventListener("blur", () => chart.contains(chosen) && choose(null));
+  chart.addEventListener("keydown", (event) => {
+    const marks = [...chart.querySelectorAll("g")];
+    const at = marks.indexOf(chosen);
+    const to = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    if (event.key === "Escape") choose(null);
+    if (to === undefined) return;
+    event.preventDefault();
+    choose(marks.at(to % marks.length));
+  });
+}
 
 // Numbers sort from the largest first, text from A, and empty cells go last either way.
 function sortBy(heading) {

@@ -11,14 +11,14 @@ use crate::html::data::Data;
 const COLOURS: [(&str, &str); 4] =
     [("origin", "red"), ("communication", "blue"), ("earlier step", "grey"), ("unrecorded", "orange")];
 
-pub fn draw(data: &Data, axis: &str) -> Result<String> {
+pub fn draw(mut svg: Svg, data: &Data, axis: &str) -> Result<String> {
     let via = data.column("via")?;
-    let frame = Frame::new(data, |rows| rows * (600.0 / rows).clamp(20.0, 56.0))?;
-    let mut svg = Svg::default();
     let used = COLOURS.iter().filter_map(|(value, class)| {
         Some((*class, via.texts[via.values.iter().position(|other| other == value)?].as_str()))
     });
     svg.legend(LEFT, used);
+    let frame = Frame::new(&svg, data, |rows| rows * (600.0 / rows).clamp(20.0, 56.0))?;
+
     svg.rect("blank", frame.plot);
 
     for row in 0..data.len {

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::svg::{Area, Svg, WIDTH, text_width};
+use super::svg::{Area, Svg, text_width};
 use crate::html::data::Data;
 
 pub const LEFT: f64 = 124.0;
-const RIGHT: f64 = 24.0;
-const LEGEND_HEIGHT: f64 = 30.0;
 const LINE: f64 = 18.0;
 
 pub struct Frame<'a> {
@@ -42,13 +40,15 @@ impl Axis {
 }
 
 impl<'a> Frame<'a> {
-    /// `height` gives the plot's, from the number of rows.
-    pub fn new(data: &'a Data, height: impl Fn(f64) -> f64) -> Result<Self> {
+    /// `height` gives the plot's, from the number of rows. The legend must be drawn already.
+    pub fn new(svg: &Svg, data: &'a Data, height: impl Fn(f64) -> f64) -> Result<Self> {
         data.column("x")?;
         let (columns, rows) = (Axis::of(data, "x"), Axis::of(data, "y"));
         let has_marks = (0..data.len).any(|row| !data.text("mark", row).is_empty());
-        let y = LEGEND_HEIGHT + if has_marks { 26.0 } else { 14.0 };
-        let plot = Area { x: LEFT, y, width: WIDTH - LEFT - RIGHT, height: height(rows.count()) };
+        let y = svg.top + if has_marks { 26.0 } else { 14.0 };
+        let widest = rows.texts(data, "y_label").into_iter().map(text_width).fold(0.0, f64::max);
+        let (left, right) = if svg.is_narrow() { ((widest + 10.0).clamp(44.0, 100.0), 6.0) } else { (LEFT, 24.0) };
+        let plot = Area { x: left, y, width: svg.width - left - right, height: height(rows.count()) };
         Ok(Frame { data, columns, rows, plot })
     }
 
@@ -79,7 +79,10 @@ impl<'a> Frame<'a> {
         for (index, label) in labels.iter().enumerate().step_by(spacing(16.0, height)) {
             svg.text("label end", (self.plot.x - 8.0, self.plot.y + (index as f64 + 0.5) * height), label);
         }
-        svg.text("axis end", (self.plot.x - 8.0, self.plot.y - 10.0), title);
+        // A title with no room on the left is in the tips anyway.
+        if text_width(title) <= self.plot.x {
+            svg.text("axis end", (self.plot.x - 8.0, self.plot.y - 10.0), title);
+        }
     }
 
     /// Labels the columns, and ends the picture.
@@ -87,11 +90,18 @@ impl<'a> Frame<'a> {
         let (width, mut y) = (self.column_width(), self.plot.bottom() + 13.0);
         let labels = self.columns.texts(self.data, "x_label");
         let widest = labels.iter().map(|label| text_width(label)).fold(0.0, f64::max);
-        for (index, label) in labels.iter().enumerate().step_by(spacing(widest + 6.0, width)) {
+        // A few long names are set on two lines, where skipping some would leave columns unnamed.
+        let lines = if labels.len() <= 8 && widest + 6.0 > width { 2 } else { 1 };
+        let top = y;
+        for (index, label) in
+            labels.iter().enumerate().step_by(if lines > 1 { 1 } else { spacing(widest + 6.0, width) })
+        {
+            let y = top + LINE * (index % lines) as f64;
             let x = self.plot.x + (index as f64 + 0.5) * width;
             svg.line("tick", (x, self.plot.bottom()), (x, self.plot.bottom() + 4.0));
-            svg.text("label middle", (x, y), label);
+            svg.text("label middle", (x.min(svg.width - text_width(label) / 2.0), y), label);
         }
+        y += LINE * (lines - 1) as f64;
         let bands = self.columns.texts(self.data, "band");
         if bands.iter().any(|band| !band.is_empty()) {
             y += LINE + 4.0;
@@ -125,7 +135,7 @@ impl<'a> Frame<'a> {
             let Some((x, _)) = self.column(row).map(Area::middle) else { continue };
             let mark = self.data.text("mark", row);
             svg.pointer((x, self.plot.y - 2.0));
-            let x = x.min(WIDTH - text_width(mark) / 2.0);
+            let x = x.min(svg.width - text_width(mark) / 2.0);
             label_if_free(svg, "mark middle", (x, self.plot.y - 18.0), mark, &mut free_from);
         }
     }

@@ -12,10 +12,10 @@ const SHADES: usize = 9;
 /// From this shade on, text is white.
 const DARK: usize = 6;
 
-pub fn draw(data: &Data, [x_axis, y_axis]: [&str; 2], value: &str, text: &str) -> Result<String> {
+pub fn draw(mut svg: Svg, data: &Data, [x_axis, y_axis]: [&str; 2], value: &str, text: &str) -> Result<String> {
     let (value, text, darkest) = (data.column(value)?, data.column(text)?, largest([data.column("darkest")?]));
-    let frame = Frame::new(data, |rows| rows * (480.0 / rows).clamp(8.0, 26.0).floor())?;
-    let mut svg = Svg::default();
+    let frame = Frame::new(&svg, data, |rows| rows * (480.0 / rows).clamp(8.0, 26.0).floor())?;
+
     legend(&mut svg, &value.title, darkest);
     svg.rect("blank", frame.plot);
 
@@ -27,7 +27,11 @@ pub fn draw(data: &Data, [x_axis, y_axis]: [&str; 2], value: &str, text: &str) -
         svg.hover(&tip(data, row), |svg| {
             svg.rect(&format!("h{shade}"), Area { width: cell.width - gap, height: cell.height - gap, ..cell });
             if cell.height >= 16.0 && cell.width >= widest + 6.0 {
-                svg.text(if shade >= DARK { "middle on-dark" } else { "middle" }, cell.middle(), &text.texts[row]);
+                svg.text(
+                    if shade >= DARK { "middle on-dark" } else { "middle on-light" },
+                    cell.middle(),
+                    &text.texts[row],
+                );
             }
         });
     }
@@ -36,12 +40,12 @@ pub fn draw(data: &Data, [x_axis, y_axis]: [&str; 2], value: &str, text: &str) -
 }
 
 fn legend(svg: &mut Svg, title: &str, darkest: f64) {
-    const SWATCH: f64 = 18.0;
-    svg.text("label", (LEFT, 10.0), title);
-    let start = LEFT + text_width(title) + 24.0;
+    let (left, swatch) = if svg.is_narrow() { (0.0, 10.0) } else { (LEFT, 18.0) };
+    svg.text("label", (left, 10.0), title);
+    let start = left + text_width(title) + 24.0;
     svg.text("label end", (start - 5.0, 10.0), "0");
     for shade in 0..SHADES {
-        svg.rect(&format!("h{shade}"), Area { x: start + SWATCH * shade as f64, y: 4.0, width: SWATCH, height: 12.0 });
+        svg.rect(&format!("h{shade}"), Area { x: start + swatch * shade as f64, y: 4.0, width: swatch, height: 12.0 });
     }
-    svg.text("label", (start + SWATCH * SHADES as f64 + 5.0, 10.0), &short(darkest));
+    svg.text("label", (start + swatch * SHADES as f64 + 5.0, 10.0), &short(darkest));
 }

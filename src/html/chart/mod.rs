@@ -1,7 +1,7 @@
 //! Charts as SVG.
 //!
 //! A chart by rank reads a row's place from `x` and `y`, their labels from `x_label` and `y_label`, the group of its
-//! column from `band`, and what to point it out with from `mark`. The other columns are shown on hover.
+//! column from `band`, and what to point it out with from `mark`. The other columns are shown as its tip.
 
 mod flow;
 mod frame;
@@ -12,9 +12,11 @@ mod svg;
 
 use anyhow::Result;
 
-use super::data::Data;
+use super::data::{Data, PLACING};
 
-const PLACING: [&str; 9] = ["x", "x_label", "y", "y_label", "from_x", "from_y", "band", "mark", "darkest"];
+/// The widths that charts are drawn for.
+pub const WIDE: f64 = 1040.0;
+pub const NARROW: f64 = 340.0;
 
 /// A column, and the style sheet's class for its colour.
 pub type Series = (&'static str, &'static str);
@@ -27,22 +29,27 @@ pub enum Chart {
     Heat { axes: [&'static str; 2], value: &'static str, text: &'static str },
     /// Dots, each with a line from `from_x` and `from_y`.
     Flow { axis: &'static str },
-    /// Two bars for each name.
+    /// Two bars for each name. The columns `colour`, `first_label` and `second_label` may say how.
     Pairs { name: &'static str, sides: [&'static str; 2] },
 }
 
 impl Chart {
     /// `None` if there is nothing to draw.
-    pub fn draw(&self, data: &Data) -> Result<Option<String>> {
+    pub fn draw(&self, data: &Data, width: f64) -> Result<Option<String>> {
+        let svg = svg::Svg::new(width);
         let has_rows = data.find("y").map_or(data.len > 0, |y| y.values.iter().any(|y| !y.is_null()));
         let svg = match self {
             _ if !has_rows => return Ok(None),
-            Chart::Stack { axis, series } => stack::draw(data, axis, series)?,
-            Chart::Heat { axes, value, text } => heat::draw(data, *axes, value, text)?,
-            Chart::Flow { axis } => flow::draw(data, axis)?,
-            Chart::Pairs { name, sides } => pairs::draw(data, name, *sides)?,
+            Chart::Stack { axis, series } => stack::draw(svg, data, axis, series)?,
+            Chart::Heat { axes, value, text } => heat::draw(svg, data, *axes, value, text)?,
+            Chart::Flow { axis } => flow::draw(svg, data, axis)?,
+            Chart::Pairs { name, sides } => pairs::draw(svg, data, name, *sides)?,
         };
         Ok(Some(svg))
+    }
+
+    pub fn most_rows(&self) -> Option<usize> {
+        matches!(self, Chart::Pairs { .. }).then_some(pairs::MAX_ROWS)
     }
 }
 

@@ -12,13 +12,14 @@ const MAX_BAR_WIDTH: f64 = 120.0;
 /// Gaps between narrower columns would fall unevenly on the pixels.
 const MIN_SPACED_WIDTH: f64 = 12.0;
 
-pub fn draw(data: &Data, axis: &str, series: &[Series]) -> Result<String> {
+pub fn draw(mut svg: Svg, data: &Data, axis: &str, series: &[Series]) -> Result<String> {
     let series = series.iter().map(|&(name, class)| Ok((data.column(name)?, class))).collect::<Result<Vec<_>>>()?;
     let total = |row| series.iter().map(|(column, _)| number(column, row).max(0.0)).sum::<f64>();
     let top = (0..data.len).map(total).fold(1e-6, f64::max);
-    let (frame, mut svg) = (Frame::new(data, |_| HEIGHT)?, Svg::default());
+
     svg.legend(LEFT, series.iter().map(|(column, class)| (*class, column.title.as_str())));
 
+    let frame = Frame::new(&svg, data, |_| HEIGHT)?;
     let step = round_step(top / 5.0);
     for value in (0..=5).map(|index| f64::from(index) * step).filter(|&value| value <= top) {
         let y = frame.plot.bottom() - HEIGHT * value / top;
@@ -37,7 +38,7 @@ pub fn draw(data: &Data, axis: &str, series: &[Series]) -> Result<String> {
                 svg.rect(class, bar);
                 let text = short(number(column, row));
                 if bar.height >= 15.0 && width >= text_width(&text) + 4.0 {
-                    svg.text(&format!("middle on-{class}"), bar.middle(), &text);
+                    svg.text(&format!("middle on-light on-{class}"), bar.middle(), &text);
                 }
             }
         });

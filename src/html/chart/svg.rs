@@ -2,8 +2,6 @@
 
 use unicode_width::UnicodeWidthStr;
 
-pub const WIDTH: f64 = 1040.0;
-
 #[derive(Clone, Copy)]
 pub struct Area {
     pub x: f64,
@@ -26,8 +24,12 @@ impl Area {
     }
 }
 
-#[derive(Default)]
-pub struct Svg(String);
+pub struct Svg {
+    elements: String,
+    pub width: f64,
+    /// The room that the legend takes.
+    pub top: f64,
+}
 
 /// About how wide a label is drawn.
 pub fn text_width(text: &str) -> f64 {
@@ -39,56 +41,71 @@ fn escaped(text: &str) -> String {
 }
 
 impl Svg {
+    pub fn new(width: f64) -> Self {
+        Svg { elements: String::new(), width, top: 30.0 }
+    }
+
+    pub fn is_narrow(&self) -> bool {
+        self.width <= super::NARROW
+    }
+
     pub fn rect(&mut self, class: &str, area: Area) {
         // Rounding the edges rather than the sizes leaves no seam between neighbours.
         let [x, y, right, bottom] =
             [area.x, area.y, area.right(), area.bottom()].map(|edge| (edge * 10.0).round() / 10.0);
         let (width, height) = (right - x, bottom - y);
-        self.0 += &format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#);
+        self.elements +=
+            &format!(r#"<rect class="{class}" x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}"/>"#);
     }
 
     pub fn dot(&mut self, class: &str, (x, y): (f64, f64), radius: f64) {
-        self.0 += &format!(r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="{radius:.1}"/>"#);
+        self.elements += &format!(r#"<circle class="{class}" cx="{x:.1}" cy="{y:.1}" r="{radius:.1}"/>"#);
     }
 
     pub fn line(&mut self, class: &str, (x, y): (f64, f64), (to_x, to_y): (f64, f64)) {
-        self.0 += &format!(r#"<path class="{class}" d="M{x:.1} {y:.1}L{to_x:.1} {to_y:.1}"/>"#);
+        self.elements += &format!(r#"<path class="{class}" d="M{x:.1} {y:.1}L{to_x:.1} {to_y:.1}"/>"#);
     }
 
     /// It leaves and arrives downwards.
     pub fn curve(&mut self, class: &str, (x, y): (f64, f64), (to_x, to_y): (f64, f64)) {
         let half = (y + to_y) / 2.0;
         let path = format!("M{x:.1} {y:.1}C{x:.1} {half:.1} {to_x:.1} {half:.1} {to_x:.1} {to_y:.1}");
-        self.0 += &format!(r#"<path class="{class}" d="{path}"/>"#);
+        self.elements += &format!(r#"<path class="{class}" d="{path}"/>"#);
     }
 
     /// A small triangle that points down at the place.
     pub fn pointer(&mut self, (x, y): (f64, f64)) {
-        self.0 += &format!(r#"<path class="pointer" d="M{x:.1} {y:.1}l-4.5 -7h9z"/>"#);
+        self.elements += &format!(r#"<path class="pointer" d="M{x:.1} {y:.1}l-4.5 -7h9z"/>"#);
     }
 
     /// Centred on `y`. The classes `middle` and `end` align it on `x`.
     pub fn text(&mut self, class: &str, (x, y): (f64, f64), text: &str) {
-        self.0 += &format!(r#"<text class="{class}" x="{x:.1}" y="{:.1}">{}</text>"#, y + 4.0, escaped(text));
+        self.elements += &format!(r#"<text class="{class}" x="{x:.1}" y="{:.1}">{}</text>"#, y + 4.0, escaped(text));
     }
 
-    /// Shows `tip` while the pointer is over what `draw` draws.
+    /// Shows `tip` for what `draw` draws.
     pub fn hover(&mut self, tip: &str, draw: impl FnOnce(&mut Self)) {
-        self.0 += &format!("<g><title>{}</title>", escaped(tip));
+        self.elements += &format!("<g><title>{}</title>", escaped(tip));
         draw(self);
-        self.0 += "</g>";
+        self.elements += "</g>";
     }
 
-    /// A line of classes and what they stand for, at the top.
-    pub fn legend<'a>(&mut self, mut x: f64, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+    /// Classes and what they stand for, at the top.
+    pub fn legend<'a>(&mut self, left: f64, entries: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        const LINE: f64 = 18.0;
+        let left = if self.is_narrow() { 0.0 } else { left };
+        let (mut x, mut y) = (left, 4.0);
         for (class, text) in entries {
-            self.rect(class, Area { x, y: 4.0, width: 12.0, height: 12.0 });
-            self.text("label", (x + 17.0, 10.0), text);
+            if x > left && x + 17.0 + text_width(text) > self.width {
+                (x, y, self.top) = (left, y + LINE, self.top + LINE);
+            }
+            self.rect(class, Area { x, y, width: 12.0, height: 12.0 });
+            self.text("label", (x + 17.0, y + 6.0), text);
             x += text_width(text) + 34.0;
         }
     }
 
     pub fn finish(self, height: f64) -> String {
-        format!(r#"<svg viewBox="0 0 {WIDTH} {height:.0}">{}</svg>"#, self.0)
+        format!(r#"<svg viewBox="0 0 {} {height:.0}">{}</svg>"#, self.width, self.elements)
     }
 }

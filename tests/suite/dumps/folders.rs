@@ -181,3 +181,29 @@ fn files_beyond_a_limit_or_without_their_order_are_refused() {
     }
     assert_eq!(lines(&outcome, "rank"), ["1"]);
 }
+
+#[test]
+fn a_dump_with_its_keys_reordered_gets_its_order_back() {
+    let (scratch, original) = (crate::support::Scratch::new(), "testdata/dumps/nan");
+    let answers = |data: &str| {
+        let order = crate::support::rows("SELECT step, rank, position, node FROM dump_nodes ORDER BY 1, 2, 3", data);
+        (order, crate::support::rows("SELECT * FROM nan_origin", data))
+    };
+    for (name, reorder) in
+        [("sorted", (|records| records.sort()) as fn(&mut Vec<&str>)), ("reversed", |records| records.reverse())]
+    {
+        let data = scratch.copy(original, name);
+        crate::support::edit_files(
+            &data,
+            |file| file.ends_with("dump.json"),
+            |text| {
+                let (header, records) = text.split_once("\"data\": {").unwrap();
+                let mut records: Vec<_> =
+                    records.trim_end().strip_suffix("\n  }\n }\n}").unwrap().split("\n  },").collect();
+                reorder(&mut records);
+                format!("{{\"data\": {{{}}}}},{}}}", records.join("},"), header[1..].trim_end().trim_end_matches(','))
+            },
+        );
+        assert_eq!(answers(&data), answers(original), "{name}");
+    }
+}

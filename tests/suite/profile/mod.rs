@@ -1,13 +1,16 @@
 //! The profile readers: real captures, every layout, and files as they are re-saved, moved and damaged.
 
 mod damaged;
+mod databases;
 mod folders;
+mod jobs;
 mod layouts;
 mod messy;
 mod mutations;
 mod partial;
 mod real;
 mod sources;
+mod wholeness;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -25,8 +25,8 @@ impl AggregateUDFImpl for Aggregate {
         self.0.function.arg_types(given)
     }
 
-    fn return_type(&self, _: &[DataType]) -> Result<DataType> {
-        Ok(self.0.function.returns.arrow())
+    fn return_type(&self, given: &[DataType]) -> Result<DataType> {
+        Ok(if let Body::Pick(_) = self.0.function.body { given[0].clone() } else { self.0.function.returns.arrow() })
     }
 
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {
@@ -34,7 +34,12 @@ impl AggregateUDFImpl for Aggregate {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        if let Body::Fold(_) = self.0.function.body {
+        if let Body::Pick(_) = self.0.function.body {
+            let state = |(index, arg): (usize, &FieldRef)| {
+                Field::new(format!("{}[{index}]", args.name), arg.data_type().clone(), true).into()
+            };
+            return Ok(args.input_fields.iter().enumerate().map(state).collect());
+        } else if let Body::Fold(_) = self.0.function.body {
             return Ok(vec![Field::new(args.name, self.0.function.returns.arrow(), true).into()]);
         }
         let state = self.0.function.args.iter().map(|(name, kind, _)| {
@@ -47,7 +52,9 @@ impl AggregateUDFImpl for Aggregate {
         if args.is_distinct {
             return plan_err!("{} does not take DISTINCT; remove repeated rows in a subquery", self.name());
         }
-        if let Body::Fold(new) = self.0.function.body {
+        if let Body::Pick(wins) = self.0.function.body {
+            return Ok(Box::new(super::pick::Pick::new(wins, args.expr_fields)?));
+        } else if let Body::Fold(new) = self.0.function.body {
             return Ok(new());
         }
         let empty = self.0.function.args.iter().map(|(_, kind, _)| vec![new_empty_array(&kind.arrow())]);

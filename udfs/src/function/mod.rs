@@ -1,6 +1,7 @@
 //! A SQL function as one declaration: its manual, its types and a plain Rust body.
 
 mod aggregate;
+mod pick;
 mod scalar;
 mod window;
 
@@ -42,6 +43,8 @@ pub enum Body {
     Aggregate(Compute),
     /// One value from all rows of a group, which are taken as they come and not kept.
     Fold(fn() -> Box<dyn Accumulator>),
+    /// The first argument, from the row of a group whose second compares so with all others.
+    Pick(std::cmp::Ordering),
 }
 
 impl Function {
@@ -57,7 +60,7 @@ impl Function {
         match self.body {
             Body::Scalar(_) => registry.register_udf(Arc::new(scalar::Scalar(declared).into())).map(drop),
             Body::Window(_) => registry.register_udwf(Arc::new(window::Window(declared).into())).map(drop),
-            Body::Aggregate(_) | Body::Fold(_) => {
+            Body::Aggregate(_) | Body::Fold(_) | Body::Pick(_) => {
                 registry.register_udaf(Arc::new(aggregate::Aggregate(declared).into())).map(drop)
             }
         }
@@ -89,7 +92,7 @@ impl Declared {
     fn compute(&self) -> Result<Compute> {
         match self.function.body {
             Body::Scalar(compute) | Body::Window(compute) | Body::Aggregate(compute) => Ok(compute),
-            Body::Fold(_) => plan_err!("{} takes its rows as they come", self.function.name),
+            Body::Fold(_) | Body::Pick(_) => plan_err!("{} takes its rows as they come", self.function.name),
         }
     }
 }

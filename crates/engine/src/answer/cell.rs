@@ -49,6 +49,11 @@ fn values(array: &ArrayRef) -> Result<Vec<Value>> {
         kind if kind.is_integer() => {
             cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().iter().map(Value::from).collect()
         }
+        kind if kind.is_decimal() => cast(array, &DataType::Utf8View)?
+            .as_string_view()
+            .iter()
+            .map(|digits| digits.map_or(Value::Null, decimal))
+            .collect(),
         kind if kind.is_numeric() => cast(array, &DataType::Float64)?
             .as_primitive::<Float64Type>()
             .iter()
@@ -77,6 +82,14 @@ fn values(array: &ArrayRef) -> Result<Vec<Value>> {
                 .collect()
         }
     })
+}
+
+/// One whose whole digits neither an integer nor a double can hold stays text.
+fn decimal(digits: &str) -> Value {
+    const EXACT_IN_A_DOUBLE: f64 = (1u64 << 53) as f64;
+    let whole = digits.parse::<i64>().map(Value::from).or_else(|_| digits.parse::<u64>().map(Value::from)).ok();
+    let fraction = || digits.parse().ok().filter(|value: &f64| value.abs() < EXACT_IN_A_DOUBLE).map(Value::from);
+    whole.or_else(fraction).unwrap_or_else(|| digits.into())
 }
 
 /// JSON has no NaN or infinity, and `null` would say that the value is missing.

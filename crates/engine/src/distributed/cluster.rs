@@ -13,6 +13,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion_distributed::DistributedExt;
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all, select_all};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::control::{self, BEGIN, END, Hello, POLL, Parts, Report, VERSION};
@@ -90,16 +91,21 @@ impl Cluster {
     }
 
     /// The whole result of `plan`, or `None` if it is to run in this process.
-    pub async fn run(&self, plan: &LogicalPlan, local: &SessionState) -> Result<Option<SendableRecordBatchStream>> {
+    pub async fn run(
+        &self,
+        plan: &LogicalPlan,
+        local: &SessionState,
+        stop: &CancellationToken,
+    ) -> Result<Option<SendableRecordBatchStream>> {
         if !plan::reads_files(plan)? {
             return Ok(None);
         } else if plan::any_node(plan, |node| matches!(node, LogicalPlan::RecursiveQuery(_)))? {
             return self.keep_here(say!("worker.no_recursion"));
         }
-        let subject = self.with_subquery_values(explain::subject(plan).clone(), local).await?;
+        let subject = self.with_subquery_values(explain::subject(plan).clone(), local, stop).await?;
         let (mut losses, mut interrupted) = (0, false);
         loop {
-            match self.attempt(plan, &subject, local).await? {
+            match self.attempt(plan, &subject, local, stop).await? {
                 Attempt::Answered(rows) => return Ok(Some(rows)),
                 Attempt::Unsendable(cause) => return self.keep_here(plain_error(cause)),
                 Attempt::WorkerLost if losses < self.members.len() => losses += 1,
@@ -125,12 +131,13 @@ impl Cluster {
         &'a self,
         mut plan: LogicalPlan,
         local: &'a SessionState,
+        stop: &'a CancellationToken,
     ) -> BoxFuture<'a, Result<LogicalPlan>> {
         async move {
             while let Some(scalar) = subquery::first(&plan)? {
-                let rows = match self.run(&scalar.subquery, local).await? {
+                let rows = match self.run(&scalar.subquery, local, stop).await? {
                     Some(rows) => rows,
-                    None => run_here(&scalar.subquery, local).await?,
+                    None => run_here(&scalar.subquery, local, stop).await?,
                 };
                 plan = subquery::replace(plan, &scalar, rows).await.map_err(plain_error)?;
             }
@@ -139,16 +146,23 @@ impl Cluster {
         .boxed()
     }
 
-    async fn attempt(&self, plan: &LogicalPlan, subject: &LogicalPlan, local: &SessionState) -> Result<Attempt> {
+    async fn attempt(
+        &self,
+        plan: &LogicalPlan,
+        subject: &LogicalPlan,
+        local: &SessionState,
+        stop: &CancellationToken,
+    ) -> Result<Attempt> {
         let query = &format!("{:032x}", rand::random::<u128>());
         let engaged = self.begin(query).await?;
         let urls: Vec<_> = engaged.iter().map(|worker| worker.member.url.clone()).collect();
         let threads = engaged.iter().map(|worker| worker.threads).min().unwrap_or(1);
         let work = async {
             let state = plan::distributed_state(local, &self.links, &urls, threads, query)?;
-            let state = state.with_distributed_metrics_collection(matches!(plan, LogicalPlan::Analyze(_)))?;
+            let is_measured = matches!(plan, LogicalPlan::Analyze(_));
+            let state = state.with_distributed_metrics_collection(is_measured)?;
             let stages = match plan::stages(subject, &state).await.map_err(plain_error)? {
-                Ok(stages) => stages,
+                Ok(stages) => crate::stop::stoppable(stages, stop, is_measured)?.data,
                 Err(cause) => return Ok(Attempt::Unsendable(cause)),
             };
             match async { spool(watched(explain::rows(plan, stages, state.task_ctx()).await?), MEMORY_BYTES).await }
@@ -159,11 +173,14 @@ impl Cluster {
                 Err(error) => Err(plain_error(error).context("the query failed on the workers")),
             }
         };
+        let holds = join_all(engaged.iter().map(|worker| control::hold(&self.links, &worker.member.url, query)));
         let watch = select_all(engaged.iter().map(|worker| self.watch(worker, query).boxed()));
         let outcome = tokio::select! {
-            outcome = work => outcome,
-            _ = watch => Ok(Attempt::WorkerLost),
-        };
+        biased;
+        _ = holds.then(|_| std::future::pending::<()>()) => Ok(Attempt::WorkerLost),
+                    outcome = work => outcome,
+                    _ = watch => Ok(Attempt::WorkerLost),
+                };
         let ended = join_all(engaged.iter().map(|worker| self.end(worker, query))).await;
         let all_reported = ended.into_iter().collect::<Result<Vec<_>>>()?.into_iter().all(|reported| reported);
         if all_reported { outcome } else { Ok(Attempt::WorkerLost) }

@@ -7,7 +7,7 @@ use std::future::poll_fn;
 use std::pin::Pin;
 
 use anyhow::{Context, Result, bail};
-use ascq_base::{Error, Findings};
+use ascq_base::{Error, Findings, say};
 use ascq_read::store::{Traffic, network};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,8 @@ pub const LANGUAGE_HEADER: &str = "x-ascq-language";
 pub const BEGIN: &str = "/ascq/begin";
 /// Gives [`Parts`].
 pub const POLL: &str = "/ascq/poll";
+/// Gives no answer. When the call is dropped, or its connection breaks, the query stops.
+pub const HOLD: &str = "/ascq/hold";
 /// Gives a [`Report`].
 pub const END: &str = "/ascq/end";
 
@@ -57,11 +59,7 @@ pub struct Report {
 
 /// A refused token ends the query. Any other error means that the worker is lost.
 pub async fn call<T: DeserializeOwned>(links: &Links, worker: &Url, path: &'static str, query: &str) -> Result<T> {
-    let request = Request::post(path)
-        .header(QUERY_HEADER, query)
-        .header(LANGUAGE_HEADER, links.language.code())
-        .body(Body::empty())?;
-    let mut link = links.to(worker)?;
+    let (request, mut link) = (request(links, path, query)?, links.to(worker)?);
     let exchange = async move {
         poll_fn(|context| link.poll_ready(context)).await?;
         let (head, mut body) = link.call(request).await?.into_parts();
@@ -73,13 +71,34 @@ pub async fn call<T: DeserializeOwned>(links: &Links, worker: &Url, path: &'stat
     };
     // Timed on the network's threads, so that a busy coordinator does not take a worker for dead.
     let answer = network::start(async { tokio::time::timeout(PATIENCE, exchange).await })?.await?;
-    let (status, content) = answer.ok().with_context(|| format!("no answer for {} s", PATIENCE.as_secs()))??;
+    let (status, content) = match answer.ok().with_context(|| format!("no answer for {} s", PATIENCE.as_secs()))? {
+        Err(error) if worker.scheme() == "http" && format!("{error:#}").contains("invalid peer certificate") => {
+            bail!(wrong_token())
+        }
+        answer => answer?,
+    };
     match status {
         StatusCode::OK => serde_json::from_slice(&content).ok().context("it is not an ascq worker of this version"),
-        StatusCode::UNAUTHORIZED => {
-            bail!(Error::store("the token is missing or wrong; set ASCQ_WORKER_TOKEN or give --token-file"))
-        }
+        StatusCode::UNAUTHORIZED => bail!(wrong_token()),
         StatusCode::GONE => bail!("it was restarted"),
         _ => bail!("it answered {status}"),
     }
+}
+
+/// Keeps `query` alive on the worker for as long as this future lives.
+pub async fn hold(links: &Links, worker: &Url, query: &str) -> Result<()> {
+    let (request, mut link) = (request(links, HOLD, query)?, links.to(worker)?);
+    poll_fn(|context| link.poll_ready(context)).await?;
+    Ok(link.call(request).await.map(drop)?)
+}
+
+fn request(links: &Links, path: &'static str, query: &str) -> Result<Request<Body>> {
+    Ok(Request::post(path)
+        .header(QUERY_HEADER, query)
+        .header(LANGUAGE_HEADER, links.language.code())
+        .body(Body::empty())?)
+}
+
+fn wrong_token() -> Error {
+    Error::store(say!("worker.wrong_token"))
 }

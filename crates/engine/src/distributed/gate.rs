@@ -14,7 +14,7 @@ use tonic::body::Body;
 use tonic::codegen::Service;
 use tonic::codegen::http::{Request, Response, StatusCode};
 
-use super::control::{BEGIN, END, POLL};
+use super::control::{BEGIN, END, HOLD, POLL};
 use super::worker::Host;
 
 /// The call of `datafusion-distributed` that starts a stage's work.
@@ -49,12 +49,20 @@ where
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         let headers = request.headers();
         let response = match request.uri().path() {
-            _ if self.host.links.token.as_ref().is_some_and(|token| !token.is_in(headers)) => with_status(
+            _ if !self.host.links.token.is_in(headers) => with_status(
                 Status::unauthenticated("the token is missing or wrong").into_http(),
                 StatusCode::UNAUTHORIZED,
             ),
             BEGIN => json(self.host.begin(headers)),
             POLL => json(self.host.poll(headers)),
+            HOLD => {
+                let stops_the_query = self.host.hold(headers);
+                return async move {
+                    let _held = stops_the_query;
+                    future::pending().await
+                }
+                .boxed();
+            }
             END => json(self.host.end(headers)),
             path if path.ends_with(EXECUTE) => {
                 let _entered = self.compute.enter();

@@ -1,7 +1,6 @@
-//! Connections to workers, from the coordinator and from each other. Every call carries the token.
+//! Connections to workers, from the coordinator and from each other. Every one is encrypted, and every call carries the token.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -14,15 +13,14 @@ use async_trait::async_trait;
 use datafusion::common::exec_datafusion_err;
 use datafusion_distributed::grpc::{BoxCloneSyncChannel, create_worker_client};
 use datafusion_distributed::{ChannelResolver, WorkerChannel};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 use tonic::body::Body;
 use tonic::codegen::Service;
 use tonic::codegen::http::header::AUTHORIZATION;
-use tonic::codegen::http::{HeaderMap, HeaderValue, Request};
+use tonic::codegen::http::{HeaderValue, Request};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig};
 use url::Url;
 
+use super::token::{CERTIFICATE_NAME, TOKEN_VARIABLE, Token, read_file};
 use crate::options::LinkOptions;
 
 pub const DEFAULT_PORT: u16 = 7470;
@@ -34,38 +32,6 @@ pub const STREAM_WINDOW_BYTES: u32 = 4 << 20;
 
 /// The largest there is: streams that wait for their turn must not use up the window of the one that is awaited.
 pub const CONNECTION_WINDOW_BYTES: u32 = i32::MAX as u32;
-
-const TOKEN_VARIABLE: &str = "ASCQ_WORKER_TOKEN";
-
-/// The secret that a coordinator and its workers share.
-#[derive(Clone)]
-pub struct Token(HeaderValue);
-
-impl Token {
-    fn find(options: &LinkOptions) -> Result<Option<Token>> {
-        let text = match (&options.token_file, std::env::var(TOKEN_VARIABLE)) {
-            (Some(path), _) => String::from_utf8_lossy(&read_file(path)?).into_owned(),
-            (None, Ok(text)) if !text.is_empty() => text,
-            (None, _) => return Ok(None),
-        };
-        let text = text.trim_start_matches('\u{feff}').trim();
-        let is_usable = !text.is_empty() && text.chars().all(|c| c.is_ascii_graphic());
-        ensure!(is_usable, "the workers' token must be one word of ASCII; `openssl rand -hex 32` makes one");
-        let mut header = HeaderValue::try_from(format!("Bearer {text}"))?;
-        header.set_sensitive(true);
-        Ok(Some(Token(header)))
-    }
-
-    /// Takes the same time whatever was sent.
-    pub fn is_in(&self, headers: &HeaderMap) -> bool {
-        let digest = |header: &HeaderValue| Sha256::digest(header.as_bytes());
-        headers.get(AUTHORIZATION).is_some_and(|sent| digest(sent)[..].ct_eq(&digest(&self.0)[..]).into())
-    }
-}
-
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
-}
 
 /// Reads `host`, `host:port`, or either after `http://` or `https://`.
 pub fn parse_url(text: &str) -> Result<Url> {
@@ -87,7 +53,7 @@ pub fn name(url: &Url) -> &str {
 /// One connection for each worker, opened when first used and again after it broke. Clones share them.
 #[derive(Clone)]
 pub struct Links {
-    pub token: Option<Token>,
+    pub token: Token,
     pub language: Language,
     authority: Option<Certificate>,
     channels: Arc<Mutex<HashMap<Url, Channel>>>,
@@ -105,22 +71,25 @@ impl Links {
             Some(channel) => channel.clone(),
             None => channels.entry(url.clone()).or_insert(self.connect(url)?).clone(),
         };
-        Ok(Link { channel, token: self.token.clone() })
+        Ok(Link { channel, token: self.token.header.clone() })
     }
 
     fn connect(&self, url: &Url) -> Result<Channel> {
-        let mut endpoint = Channel::from_shared(url.to_string())?
+        let tls = match (url.scheme(), self.authority.clone()) {
+            ("https", Some(authority)) => ClientTlsConfig::new().ca_certificate(authority),
+            ("https", None) => ClientTlsConfig::new().with_native_roots(),
+            _ => ClientTlsConfig::new()
+                .ca_certificate(Certificate::from_pem(&self.token.certificate))
+                .domain_name(CERTIFICATE_NAME),
+        };
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(DEFAULT_PORT));
+        let endpoint = Channel::from_shared(format!("https://{host}:{port}"))?
+            .tls_config(tls)?
             .connect_timeout(PATIENCE / 2)
             .http2_keep_alive_interval(PATIENCE / 2)
             .keep_alive_timeout(PATIENCE)
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES);
-        if url.scheme() == "https" {
-            endpoint = endpoint.tls_config(match self.authority.clone() {
-                Some(authority) => ClientTlsConfig::new().ca_certificate(authority),
-                None => ClientTlsConfig::new().with_native_roots(),
-            })?;
-        }
         let _entered = network::runtime()?.enter();
         Ok(endpoint.connect_lazy())
     }
@@ -137,7 +106,7 @@ impl ChannelResolver for Links {
 #[derive(Clone)]
 pub struct Link {
     channel: Channel,
-    token: Option<Token>,
+    token: HeaderValue,
 }
 
 impl Service<Request<Body>> for Link {
@@ -150,7 +119,7 @@ impl Service<Request<Body>> for Link {
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        request.headers_mut().extend(self.token.clone().map(|token| (AUTHORIZATION, token.0)));
+        request.headers_mut().insert(AUTHORIZATION, self.token.clone());
         self.channel.call(request)
     }
 }

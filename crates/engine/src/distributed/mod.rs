@@ -12,6 +12,7 @@ mod link;
 mod plan;
 mod spool;
 mod subquery;
+mod token;
 mod worker;
 
 pub use cluster::{Cluster, WorkerStats};

@@ -1,5 +1,6 @@
 //! Which plans go to workers, and how a scan is shared among them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ascq_read::table::Part;
@@ -10,6 +11,7 @@ use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::SessionConfig;
@@ -28,6 +30,8 @@ use super::codec::ScanCodec;
 use super::control::QUERY_HEADER;
 use super::link::Links;
 use crate::scan::{ScanExec, is_lazy_table, share_out};
+
+const ADDED_LEVELS: usize = 3;
 
 /// What the coordinator and the workers both need in order to exchange plans and rows.
 pub fn linked(config: SessionConfig, links: &Links) -> SessionConfig {
@@ -73,7 +77,10 @@ pub fn reads_files(plan: &LogicalPlan) -> Result<bool> {
 pub async fn stages(plan: &LogicalPlan, state: &SessionState) -> Result<Result<Arc<dyn ExecutionPlan>>> {
     let plan = state.optimize(plan)?;
     let uncut = DefaultPhysicalPlanner::default().create_physical_plan(&plan, state).await?;
-    let tried = physical_plan_to_bytes_with_extension_codec(uncut.clone(), &ScanCodec::WithoutParts)
+
+    // Protobuf limits a plan's depth, to which cutting it adds.
+    let deepened = (0..ADDED_LEVELS).fold(uncut.clone(), |plan, _| Arc::new(CooperativeExec::new(plan)));
+    let tried = physical_plan_to_bytes_with_extension_codec(deepened, &ScanCodec::WithoutParts)
         .and_then(|bytes| physical_plan_from_bytes_with_extension_codec(&bytes, &state.task_ctx(), &ScanCodec::Whole));
     if let Err(error) = tried {
         return Ok(Err(error));
@@ -109,7 +116,7 @@ impl Workers {
 }
 
 fn task_count(event: DesiredTaskCountEvent) -> Option<Result<DesiredTaskCountEventResponse>> {
-    Some(Ok(match event.plan.downcast_ref::<ScanExec>()?.parts().count() {
+    Some(Ok(match event.plan.downcast_ref::<ScanExec>()?.parts().map(file_of).collect::<HashSet<_>>().len() {
         // The operators above a scan of one partition count on seeing all its rows.
         0 | 1 => DesiredTaskCountEventResponse::maximum(1),
         parts => DesiredTaskCountEventResponse::desired(parts),
@@ -127,17 +134,24 @@ fn split_scan(event: ScaleUpLeafNodeEvent) -> Option<Result<ScaleUpLeafNodeEvent
     Some(leaf.map(|leaf| ScaleUpLeafNodeEventResponse::new(Arc::new(leaf))))
 }
 
+fn file_of(part: &Part) -> (Option<i64>, Option<i64>, String) {
+    (part.rank, part.step, part.place())
+}
+
 /// Dealt in turn by rank, which keeps a rank on one worker for all tables, unless dealing by size is clearly more even.
+/// The pieces of one file stay together, since only all of them show whether it is whole.
 fn shares(mut parts: Vec<Part>, count: usize) -> Vec<Vec<Part>> {
-    parts.sort_by_key(|part| (part.rank, part.step));
-    let (count, total) = (count.max(1), parts.iter().map(Part::bytes).sum::<u64>());
-    let dealt = |share: usize| parts.iter().skip(share).step_by(count);
-    let heaviest = (0..count).map(|share| dealt(share).map(Part::bytes).sum::<u64>()).max().unwrap_or(0);
-    let least_possible = parts.iter().map(Part::bytes).fold(total / count as u64, u64::max);
+    parts.sort_by_cached_key(file_of);
+    let files: Vec<_> = parts.chunk_by(|a, b| file_of(a) == file_of(b)).collect();
+    let bytes = |pieces: &&[Part]| pieces[0].bytes();
+    let (count, total) = (count.max(1), files.iter().map(bytes).sum::<u64>());
+    let dealt = |share: usize| files.iter().skip(share).step_by(count);
+    let heaviest = (0..count).map(|share| dealt(share).map(bytes).sum::<u64>()).max().unwrap_or(0);
+    let least_possible = files.iter().map(bytes).fold(total / count as u64, u64::max);
     if heaviest > least_possible + least_possible / 4 {
-        return share_out(parts, count);
+        return share_out(files, count, bytes).iter().map(|files| files.concat()).collect();
     }
-    (0..count).map(|share| dealt(share).cloned().collect()).collect()
+    (0..count).map(|share| dealt(share).flat_map(|pieces| pieces.to_vec()).collect()).collect()
 }
 
 #[cfg(test)]

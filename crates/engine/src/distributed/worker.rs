@@ -16,29 +16,33 @@ use datafusion::common::exec_datafusion_err;
 use datafusion::execution::SessionState;
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion_distributed::WorkerQueryContext;
+use datafusion_distributed::{
+    DistributedConfig, DistributedExt, WorkerPlanRewriteEvent, WorkerPlanRewriteEventResponse, WorkerQueryContext,
+};
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::codegen::http::HeaderMap;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, Server, ServerTlsConfig};
 
 use super::control::{Hello, LANGUAGE_HEADER, Parts, QUERY_HEADER, Report, VERSION};
 use super::gate::Gate;
-use super::link::{CONNECTION_WINDOW_BYTES, DEFAULT_PORT, Links, STREAM_WINDOW_BYTES, read_file};
+use super::link::{CONNECTION_WINDOW_BYTES, DEFAULT_PORT, Links, STREAM_WINDOW_BYTES};
 use super::plan;
-use crate::memory;
+use super::token::read_file;
 use crate::options::{Options, WORKERS};
 use crate::scan::ScanContext;
 use crate::state::{build_runtime, build_state};
+use crate::{memory, stop};
 
 /// A coordinator that is silent for this long has gone, and its query is forgotten.
-const COORDINATOR_PATIENCE: Duration = Duration::from_secs(300);
+const COORDINATOR_PATIENCE: Duration = Duration::from_secs(30);
 
 static PANICS: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct WorkerOptions {
-    /// The address to serve on; any but loopback needs a token and --allow. Port 0 takes a free one
+    /// The address to serve on; any but loopback needs --allow. Port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value_t = format!("127.0.0.1:{DEFAULT_PORT}"), help_heading = WORKERS)]
     listen: String,
 
@@ -46,7 +50,7 @@ pub struct WorkerOptions {
     #[arg(long, value_name = "DATA", help_heading = WORKERS)]
     allow: Vec<String>,
 
-    /// Serve TLS with this certificate chain, in PEM
+    /// Serve this certificate chain, in PEM, to https:// URLs [default: one that follows from the token]
     #[arg(long, value_name = "FILE", requires = "tls_key", help_heading = WORKERS)]
     tls_cert: Option<PathBuf>,
 
@@ -60,7 +64,7 @@ pub struct Worker {
     server: Server,
     incoming: TcpIncoming,
     address: SocketAddr,
-    has_tls: bool,
+    has_own_certificate: bool,
 }
 
 /// What all of a worker's queries share.
@@ -74,6 +78,7 @@ pub(super) struct Host {
 
 struct Query {
     scans: Arc<ScanContext>,
+    stop: CancellationToken,
     panics_before: u64,
     last_call: Instant,
 }
@@ -89,10 +94,6 @@ impl Worker {
         let links = Links::new(&options.link, options.lang)?;
         if !address.ip().is_loopback() {
             ensure!(
-                links.token.is_some(),
-                "other machines can reach {listen}, so it needs a token: set ASCQ_WORKER_TOKEN or give --token-file"
-            );
-            ensure!(
                 !worker.allow.is_empty(),
                 "other machines can reach {listen}, so name what they may read with --allow"
             );
@@ -107,19 +108,19 @@ impl Worker {
         let runtime = build_runtime(&options)?;
         runtime.deregister_object_store(ObjectStoreUrl::local_filesystem().as_ref())?;
 
-        let mut server = Server::builder()
+        let identity = match (&worker.tls_cert, &worker.tls_key) {
+            (Some(chain), Some(key)) => Identity::from_pem(read_file(chain)?, read_file(key)?),
+            _ => Identity::from_pem(&links.token.certificate, &links.token.key),
+        };
+        let server = Server::builder()
+            .tls_config(ServerTlsConfig::new().identity(identity))
+            .context("cannot use --tls-cert and --tls-key")?
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             // A query that ends early resets all its streams at once.
             .http2_max_pending_accept_reset_streams(Some(1 << 16))
             .http2_keepalive_interval(Some(COORDINATOR_PATIENCE / 10))
             .http2_keepalive_timeout(Some(COORDINATOR_PATIENCE));
-        if let (Some(chain), Some(key)) = (&worker.tls_cert, &worker.tls_key) {
-            let identity = Identity::from_pem(read_file(chain)?, read_file(key)?);
-            server = server
-                .tls_config(ServerTlsConfig::new().identity(identity))
-                .context("cannot use --tls-cert and --tls-key")?;
-        }
         let _entered = network::runtime()?.enter();
         let incoming = TcpIncoming::bind(address).with_context(|| format!("cannot listen on {address}"))?;
         let scans = ScanContext::new(input, Diagnostics::default(), options.thread_count());
@@ -129,17 +130,12 @@ impl Worker {
             server,
             address: incoming.local_addr()?,
             incoming: incoming.with_nodelay(Some(true)),
-            has_tls: worker.tls_cert.is_some(),
+            has_own_certificate: worker.tls_cert.is_some(),
         })
     }
 
     pub fn url(&self) -> String {
-        format!("{}://{}", if self.has_tls { "https" } else { "http" }, self.address)
-    }
-
-    /// Whether the token and the rows cross a network unencrypted.
-    pub fn is_exposed(&self) -> bool {
-        !self.has_tls && !self.address.ip().is_loopback()
+        format!("{}://{}", if self.has_own_certificate { "https" } else { "http" }, self.address)
     }
 
     /// Serves until the process ends. Stages compute on the calling runtime; calls are answered even while they keep it busy.
@@ -162,19 +158,29 @@ impl Host {
         let language =
             headers.get(LANGUAGE_HEADER).and_then(|code| code.to_str().ok()).map(Language::of_code).unwrap_or_default();
         let scans = Arc::new(self.scans.sharing_cores(self.scans.input.for_worker(), Diagnostics::new(language)));
-        let query = Query { scans, panics_before: PANICS.load(Ordering::SeqCst), last_call: Instant::now() };
+        let query = Query {
+            scans,
+            stop: CancellationToken::new(),
+            panics_before: PANICS.load(Ordering::SeqCst),
+            last_call: Instant::now(),
+        };
         let mut queries = lock(&self.queries);
-        queries.retain(|_, query| query.last_call.elapsed() < COORDINATOR_PATIENCE);
+        queries.retain(|_, query| !query.stop.is_cancelled() || query.last_call.elapsed() < COORDINATOR_PATIENCE);
         queries.insert(query_id(headers)?.to_owned(), query);
-        Some(Hello { version: VERSION.into(), threads: self.options.thread_count() })
+        Some(Hello { version: VERSION.into(), threads: memory::partitions(&self.options) })
+    }
+
+    pub fn hold(&self, headers: &HeaderMap) -> Option<DropGuard> {
+        self.query_of(headers).map(|(_, stop)| stop.drop_guard())
     }
 
     pub fn poll(&self, headers: &HeaderMap) -> Option<Parts> {
-        self.scans_of(headers).map(|scans| parts(&scans))
+        self.query_of(headers).map(|(scans, _)| parts(&scans))
     }
 
     pub fn end(&self, headers: &HeaderMap) -> Option<Report> {
-        let Query { scans, panics_before, .. } = lock(&self.queries).remove(query_id(headers)?)?;
+        let Query { scans, stop, panics_before, .. } = lock(&self.queries).remove(query_id(headers)?)?;
+        stop.cancel();
         Some(Report {
             parts: parts(&scans),
             traffic: scans.input.meter().total(),
@@ -183,16 +189,22 @@ impl Host {
         })
     }
 
-    fn scans_of(&self, headers: &HeaderMap) -> Option<Arc<ScanContext>> {
+    fn query_of(&self, headers: &HeaderMap) -> Option<(Arc<ScanContext>, CancellationToken)> {
         let mut queries = lock(&self.queries);
         let query = queries.get_mut(query_id(headers)?)?;
         query.last_call = Instant::now();
-        Some(query.scans.clone())
+        Some((query.scans.clone(), query.stop.clone()))
     }
 
     fn state_of_task(&self, mut task: WorkerQueryContext) -> datafusion::common::Result<SessionState> {
-        let scans = self.scans_of(&task.headers).ok_or_else(|| exec_datafusion_err!("the query was not begun here"))?;
+        let (scans, stop) =
+            self.query_of(&task.headers).ok_or_else(|| exec_datafusion_err!("the query was not begun here"))?;
         let config = plan::linked(task.builder.config().take().unwrap_or_default(), &self.links);
+        let stoppable = move |event: WorkerPlanRewriteEvent| {
+            let is_measured = DistributedConfig::from_session_config(event.session_config)?.collect_metrics;
+            Ok(WorkerPlanRewriteEventResponse::new(stop::stoppable(event.plan, &stop, is_measured)?.data))
+        };
+        let config = config.with_distributed_worker_plan_rewrite_handler(stoppable);
         build_state(config, self.runtime.clone(), &self.options, scans)
     }
 }

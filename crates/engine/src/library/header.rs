@@ -132,7 +132,10 @@ impl Header {
         match tag {
             "@param" => {
                 ensure!(name != "lang", "$lang comes from --lang and cannot be declared");
-                ensure!(name != "is_narrowed", "$is_narrowed comes from --steps and cannot be declared");
+                ensure!(
+                    !["is_narrowed", "lacks_steps"].contains(&&*name),
+                    "${name} comes from --steps and cannot be declared"
+                );
                 ensure!(self.params.iter().all(|param| param.name != name), "the parameter {name} is declared twice");
                 self.params.push(param(name, ParamType::parse(kind)?, rest)?);
             }

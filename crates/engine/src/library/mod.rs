@@ -1,5 +1,6 @@
 //! The named queries: those built in, and the user's own.
 
+pub(crate) mod binding;
 mod header;
 mod param;
 pub(crate) mod syntax;

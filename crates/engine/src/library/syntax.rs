@@ -3,17 +3,15 @@
 use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::ops::ControlFlow;
 
-use anyhow::{Context, Result, anyhow, bail};
-use ascq_base::Language;
+use anyhow::{Result, bail};
 use datafusion::sql::parser::{DFParser, Statement};
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, TableAlias, TableFactor,
-    UnaryOperator, Value, VisitMut, VisitorMut,
+    self, Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableAlias, TableFactor, Value, VisitMut, VisitorMut,
 };
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::parser::Parser;
 
-use super::param::{Param, ParamType, ParamValue};
+use super::param::Param;
 use super::sql_name;
 
 pub fn parse(sql: &str) -> Result<Statement> {
@@ -89,17 +87,67 @@ pub fn mentions(statement: &mut Statement) -> Vec<Mention> {
 }
 
 pub fn each_relation(statement: &mut Statement, mut visit: impl FnMut(Mention, &mut TableFactor)) {
-    let _ = Walker::walk(statement, &mut visit, &mut |_| Ok(()));
+    let _ = Walker { on_relation: Some(&mut visit), ..Walker::default() }.walk(standard(statement));
 }
 
 /// Calls `rewrite` on every expression, inner ones first.
 pub fn each_expr(statement: &mut Statement, mut rewrite: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
-    Walker::walk(statement, &mut |_, _| {}, &mut rewrite).map(drop)
+    Walker { on_expr: Some(&mut rewrite), ..Walker::default() }.walk(standard(statement)).map(drop)
+}
+
+/// Like [`each_expr`] within one clause, without the expressions of its subqueries.
+pub fn each_own_expr(clause: &mut impl VisitMut, mut rewrite: impl FnMut(&mut Expr) -> Result<()>) -> Result<()> {
+    Walker { on_expr: Some(&mut rewrite), skips_subqueries: true, ..Walker::default() }.walk(Some(clause)).map(drop)
+}
+
+/// Calls `rewrite` on every query, inner ones first, with its name if it is a CTE.
+pub fn each_query(
+    statement: &mut Statement,
+    mut rewrite: impl FnMut(&mut ast::Query, Option<TableAlias>) -> Result<()>,
+) -> Result<()> {
+    Walker { on_query: Some(&mut rewrite), ..Walker::default() }.walk(standard(statement)).map(drop)
+}
+
+/// The `SELECT`s of a query's body, of which a `UNION` has several.
+pub fn selects(body: &mut ast::SetExpr) -> Vec<&mut ast::Select> {
+    match body {
+        ast::SetExpr::Select(select) => vec![select],
+        ast::SetExpr::SetOperation { left, right, .. } => selects(left).into_iter().chain(selects(right)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn of_query(query: ast::Query) -> Statement {
+    Statement::Statement(Box::new(ast::Statement::Query(Box::new(query))))
+}
+
+/// `template` with each `$name` replaced by its expression, and each mention of the table `given` by `rows`.
+pub fn filled(template: &str, values: &[(&str, &Expr)], rows: Option<&ast::Query>) -> Result<Expr> {
+    let mut expr = Parser::new(&GenericDialect).try_with_sql(template)?.parse_expr()?;
+    let mut on_expr = |expr: &mut Expr| {
+        if let Some((_, value)) = placeholder(expr).and_then(|name| values.iter().find(|(known, _)| *known == name)) {
+            *expr = Expr::Nested(Box::new((*value).clone()));
+        }
+        Ok(())
+    };
+    let mut on_relation = |_, relation: &mut TableFactor| {
+        if let (TableFactor::Table { alias, .. }, Some(rows)) = (&relation, rows) {
+            *relation = TableFactor::Derived {
+                lateral: false,
+                subquery: Box::new(rows.clone()),
+                alias: alias.clone(),
+                sample: None,
+            };
+        }
+    };
+    Walker { on_expr: Some(&mut on_expr), on_relation: Some(&mut on_relation), ..Walker::default() }
+        .walk(Some(&mut expr))?;
+    Ok(expr)
 }
 
 /// The names of all CTEs, at any depth.
 pub fn cte_names(statement: &mut Statement) -> HashSet<String> {
-    Walker::walk(statement, &mut |_, _| {}, &mut |_| Ok(())).unwrap_or_default()
+    Walker::default().walk(standard(statement)).unwrap_or_default()
 }
 
 /// Turns a call such as `op_diff(top => 5)` into the table `table`, still known by its old name.
@@ -113,24 +161,25 @@ pub fn replace_call(relation: &mut TableFactor, table: &str, old_name: &str) {
 }
 
 /// The only visitor, and not generic: each visitor type compiles its own copy of the walk over the whole grammar.
+#[derive(Default)]
 struct Walker<'a> {
-    on_relation: &'a mut dyn FnMut(Mention, &mut TableFactor),
-    on_expr: &'a mut dyn FnMut(&mut Expr) -> Result<()>,
+    on_relation: Option<OnRelation<'a>>,
+    on_expr: Option<OnExpr<'a>>,
+    on_query: Option<OnQuery<'a>>,
+    skips_subqueries: bool,
     all_ctes: HashSet<String>,
     /// For each enclosing query, its CTEs: those in sight, and those whose bodies are still to come.
-    queries: Vec<(Vec<String>, VecDeque<String>)>,
+    queries: Vec<(Vec<String>, VecDeque<TableAlias>)>,
 }
 
-impl<'a> Walker<'a> {
+type OnRelation<'a> = &'a mut dyn FnMut(Mention, &mut TableFactor);
+type OnExpr<'a> = &'a mut dyn FnMut(&mut Expr) -> Result<()>;
+type OnQuery<'a> = &'a mut dyn FnMut(&mut ast::Query, Option<TableAlias>) -> Result<()>;
+
+impl Walker<'_> {
     /// Gives the names of the CTEs that it met.
-    fn walk(
-        statement: &mut Statement,
-        on_relation: &'a mut dyn FnMut(Mention, &mut TableFactor),
-        on_expr: &'a mut dyn FnMut(&mut Expr) -> Result<()>,
-    ) -> Result<HashSet<String>> {
-        let mut walker = Walker { on_relation, on_expr, all_ctes: HashSet::new(), queries: Vec::new() };
-        let failure = standard(statement).and_then(|statement| statement.visit(&mut walker).break_value());
-        failure.map_or(Ok(walker.all_ctes), Err)
+    fn walk(mut self, node: Option<&mut impl VisitMut>) -> Result<HashSet<String>> {
+        node.and_then(|node| node.visit(&mut self).break_value()).map_or(Ok(self.all_ctes), Err)
     }
 }
 
@@ -138,35 +187,38 @@ impl VisitorMut for Walker<'_> {
     type Break = anyhow::Error;
 
     fn pre_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Self::Break> {
-        let names = query.with.iter().flat_map(|with| &with.cte_tables).map(|cte| normalized(&cte.alias.name));
+        let aliases = query.with.iter().flat_map(|with| &with.cte_tables).map(|cte| cte.alias.clone());
+        let names = aliases.clone().map(|alias| normalized(&alias.name));
         self.all_ctes.extend(names.clone());
         let recursive = query.with.as_ref().is_some_and(|with| with.recursive);
-        self.queries.push(if recursive { (names.collect(), VecDeque::new()) } else { (Vec::new(), names.collect()) });
+        self.queries.push((names.filter(|_| recursive).collect(), aliases.collect()));
         ControlFlow::Continue(())
     }
 
-    fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
+    fn post_visit_query(&mut self, query: &mut ast::Query) -> ControlFlow<Self::Break> {
         self.queries.pop();
         // The first queries inside a query are the bodies of its CTEs.
-        if let Some((in_sight, to_come)) = self.queries.last_mut() {
-            in_sight.extend(to_come.pop_front());
-        }
-        ControlFlow::Continue(())
+        let alias = self.queries.last_mut().and_then(|(in_sight, to_come)| {
+            to_come.pop_front().inspect(|alias| in_sight.push(normalized(&alias.name)))
+        });
+        let rewritten = self.on_query.as_mut().map_or(Ok(()), |rewrite| rewrite(query, alias));
+        rewritten.map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }
 
     fn post_visit_table_factor(&mut self, relation: &mut TableFactor) -> ControlFlow<Self::Break> {
-        if let TableFactor::Table { name, args, .. } = relation {
+        if let (TableFactor::Table { name, args, .. }, Some(visit)) = (&*relation, &mut self.on_relation) {
             let mention = Mention::new(name, args.as_ref().map(|args| args.args.clone()));
             let is_cte = |(in_sight, _): &(Vec<String>, _)| in_sight.iter().any(|cte| cte == mention.name());
             if mention.path.len() > 1 || mention.args.is_some() || !self.queries.iter().any(is_cte) {
-                (self.on_relation)(mention, relation);
+                visit(mention, relation);
             }
         }
         ControlFlow::Continue(())
     }
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Self::Break> {
-        (self.on_expr)(expr).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        let rewrite = self.on_expr.as_mut().filter(|_| !self.skips_subqueries || self.queries.is_empty());
+        rewrite.map_or(Ok(()), |rewrite| rewrite(expr)).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }
 }
 
@@ -180,90 +232,8 @@ pub fn placeholders(statement: &mut Statement) -> BTreeSet<String> {
     names
 }
 
-fn placeholder(expr: &Expr) -> Option<String> {
+pub fn placeholder(expr: &Expr) -> Option<String> {
     let Expr::Value(node) = expr else { return None };
     let Value::Placeholder(written) = &node.value else { return None };
     Some(sql_name(written.trim_start_matches('$')))
-}
-
-/// Replaces each `$name` by a typed literal.
-pub fn bind(statement: &mut Statement, value_of: impl Fn(&str) -> Option<(ParamType, ParamValue)>) -> Result<()> {
-    each_expr(statement, |expr| {
-        if let Some(name) = placeholder(expr) {
-            let (kind, value) = value_of(&name)
-                .with_context(|| format!("${name} has no value; declare it with @param, or give it with --param"))?;
-            *expr = literal(&kind, value)?;
-        }
-        Ok(())
-    })
-}
-
-/// Turns each `say(key, rank, lost_us => a - b)` into a call of `message` in `language`. A bare column is the slot of its name.
-pub fn expand_say(statement: &mut Statement, language: Language) -> Result<()> {
-    each_expr(statement, |expr| {
-        let Expr::Function(call) = expr else { return Ok(()) };
-        let is_say =
-            matches!(&call.name.0[..], [name] if name.as_ident().is_some_and(|name| normalized(name) == "say"));
-        let (true, FunctionArguments::List(list)) = (is_say, &mut call.args) else { return Ok(()) };
-        let text = |text: &str| unnamed(Expr::value(Value::SingleQuotedString(text.to_owned())));
-        let mut given = std::mem::take(&mut list.args).into_iter();
-        list.args = [text(language.code())].into_iter().chain(given.next()).collect();
-        for arg in given {
-            let (name, value) = slot(arg)?;
-            list.args.extend([text(&name), unnamed(value)]);
-        }
-        call.name = ObjectName::from(vec![Ident::new("message")]);
-        Ok(())
-    })
-}
-
-fn unnamed(value: Expr) -> FunctionArg {
-    FunctionArg::Unnamed(FunctionArgExpr::Expr(value))
-}
-
-fn slot(arg: FunctionArg) -> Result<(String, Expr)> {
-    let (name, value) = match &arg {
-        FunctionArg::Named { name, arg: FunctionArgExpr::Expr(value), .. }
-        | FunctionArg::ExprNamed { name: Expr::Identifier(name), arg: FunctionArgExpr::Expr(value), .. }
-        | FunctionArg::Unnamed(FunctionArgExpr::Expr(value @ Expr::Identifier(name))) => (Some(name), value),
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(value @ Expr::CompoundIdentifier(path))) => (path.last(), value),
-        _ => bail!("give each figure of say as a column, or as name => value, not as {arg}"),
-    };
-    Ok((name.map(normalized).unwrap_or_default(), value.clone()))
-}
-
-fn literal(kind: &ParamType, value: ParamValue) -> Result<Expr> {
-    let sql = match (value, kind) {
-        (ParamValue::Text(text), _) => return Ok(Expr::value(Value::SingleQuotedString(text))),
-        (ParamValue::Bigint(number), _) => return Ok(number_literal(number)),
-        (ParamValue::Boolean(truth), _) => truth.to_string(),
-        (ParamValue::Double(number), _) => format!("({number:?})"),
-        (ParamValue::Ranks(ranks), _) => {
-            format!("{:?}", ranks.ranges().iter().flat_map(|&(low, high)| low..=high).collect::<Vec<_>>())
-        }
-        (ParamValue::Null, ParamType::Ranks) => "CAST(NULL AS BIGINT[])".to_owned(),
-        (ParamValue::Null, ParamType::Choice(_) | ParamType::Data) => "CAST(NULL AS TEXT)".to_owned(),
-        (ParamValue::Null, kind) => format!("CAST(NULL AS {kind})"),
-    };
-    Ok(Parser::new(&GenericDialect).try_with_sql(&sql)?.parse_expr()?)
-}
-
-pub fn number_literal(number: i64) -> Expr {
-    let literal = Expr::value(Value::Number(number.to_string(), false));
-    // DataFusion would read `-$n` as the text `--3`.
-    if number < 0 { Expr::Nested(Box::new(literal)) } else { literal }
-}
-
-/// A constant argument as a user would type it; `None` for NULL.
-pub fn constant(expr: &Expr) -> Result<Option<String>> {
-    Ok(match expr {
-        Expr::Value(node) if node.value == Value::Null => None,
-        Expr::Value(node) => Some(node.value.clone().into_string().unwrap_or_else(|| node.to_string())),
-        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => constant(expr)?.map(|number| format!("-{number}")),
-        Expr::Cast { expr, .. } | Expr::Nested(expr) => constant(expr)?,
-        Expr::Array(array) => {
-            Some(array.elem.iter().filter_map(|item| constant(item).transpose()).collect::<Result<Vec<_>>>()?.join(","))
-        }
-        _ => return Err(anyhow!("the argument {expr} is not a constant")),
-    })
 }

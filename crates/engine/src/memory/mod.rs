@@ -38,6 +38,12 @@ pub fn limit(options: &Options) -> usize {
         .map_or_else(|| (CAPACITY.saturating_sub(OVERHEAD) / 4 * 3).max(32 * MIB), |bytes| bytes as usize)
 }
 
+/// One for each thread, as far as the limit goes: each partition of a sort needs room to merge what it has spilled.
+pub fn partitions(options: &Options) -> usize {
+    const BYTES_PER_PARTITION: usize = 256 * MIB;
+    options.thread_count().min((limit(options) / BYTES_PER_PARTITION).max(2))
+}
+
 /// A pool of `limit` bytes that spills to the temporary folder, for a session or a worker with `threads` partitions.
 pub fn runtime(limit: usize, threads: usize) -> Result<Arc<RuntimeEnv>> {
     let disks = DiskManagerBuilder::default()

@@ -3,6 +3,7 @@
 //! `tests/sql/repairs.slt` holds statements for each, and `upstream.rs` fails when DataFusion no longer needs one.
 
 mod correlated_totals;
+mod distinct_from;
 mod empty_scalars;
 mod equalities;
 mod extremes;
@@ -10,13 +11,18 @@ mod in_lists;
 mod in_subquery;
 mod inner_sorts;
 mod late_filters;
+mod listed_subqueries;
 mod null_safe_joins;
+mod numbers;
 mod outer_constants;
 mod rewrites;
 mod rules;
+mod similar_to;
 mod unique_keys;
 #[cfg(test)]
 mod upstream;
+mod using_keys;
+mod whole_sums;
 mod window_ties;
 
 use std::sync::Arc;
@@ -25,11 +31,12 @@ use correlated_totals::bare_totals;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{NullEquality, Result, plan_err};
 use datafusion::execution::SessionStateBuilder;
-use datafusion::logical_expr::{JoinConstraint, JoinType, LogicalPlan};
+use datafusion::logical_expr::{Expr, JoinConstraint, JoinType, LogicalPlan, WindowFunctionDefinition};
 use datafusion::optimizer::extract_equijoin_predicate::ExtractEquijoinPredicate;
 use datafusion::optimizer::{Analyzer, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
+use datafusion::sql::parser::Statement;
 use empty_scalars::NullableScalars;
 use equalities::constants_on_the_right;
 use in_lists::lists_apart;
@@ -37,10 +44,14 @@ use in_subquery::three_valued_in;
 use inner_sorts::fence_inner_sorts;
 use late_filters::late_filters_stay;
 use null_safe_joins::null_safe_keys_as_filter;
+pub use numbers::with_plain_nans;
 use outer_constants::hide_outer_constants;
 use rules::{Around, BottomUp, Physical, Rule};
 use unique_keys::{KeylessRelations, without_keys};
+pub use using_keys::write_out as write_out_join_keys;
 use window_ties::hide_keys_from_windows;
+
+use crate::library::syntax;
 
 /// DataFusion's defaults with `config`, and the repairs.
 pub fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
@@ -53,6 +64,7 @@ pub fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
     let mut analyzer_rules = Analyzer::new().rules;
     analyzer_rules.insert(0, Arc::new(NullableScalars));
 
+    analyzer_rules.push(Arc::new(numbers::SafeNumbers));
     let mut physical_rules = PhysicalOptimizer::new().rules;
     // These move a filter to the wrong side of a join that has its column's name on both. Scans get their filters earlier.
     physical_rules.retain(|rule| !rule.name().starts_with("FilterPushdown"));
@@ -68,7 +80,18 @@ pub fn state_builder(mut config: SessionConfig) -> SessionStateBuilder {
         .with_optimizer_rules(Optimizer::new().rules.into_iter().flat_map(in_place_of).collect())
         .with_physical_optimizer_rules(physical_rules);
     builder.aggregate_functions().iter_mut().flatten().for_each(extremes::repair);
+    builder.aggregate_functions().iter_mut().flatten().for_each(whole_sums::repair);
+    builder.scalar_functions().get_or_insert_default().extend(numbers::FUNCTIONS.clone());
     builder
+}
+
+/// The repairs that need no more than the statement's text.
+pub fn rewrite(statement: &mut Statement) -> anyhow::Result<()> {
+    syntax::each_expr(statement, |expr| {
+        distinct_from::regroup(expr);
+        similar_to::anchor(expr)
+    })?;
+    syntax::each_query(statement, |query, _| listed_subqueries::as_scalars(query))
 }
 
 fn in_place_of(rule: Rule) -> Vec<Rule> {
@@ -95,6 +118,16 @@ fn in_place_of(rule: Rule) -> Vec<Rule> {
 /// Refuses what would be answered wrongly and has no repair. `plan` must not be optimised yet.
 pub fn check(plan: &LogicalPlan) -> Result<()> {
     let check_node = |node: &LogicalPlan| {
+        if let LogicalPlan::Window(window) = node {
+            for call in window.window_expr.iter().map(|expr| expr.clone().unalias_nested().data) {
+                if let Expr::WindowFunction(call) = call
+                    && call.params.distinct
+                    && let WindowFunctionDefinition::WindowUDF(function) = call.fun
+                {
+                    return plan_err!("{} does not take DISTINCT; remove repeated rows in a subquery", function.name());
+                }
+            }
+        }
         let LogicalPlan::Join(join) = node else { return Ok(TreeNodeRecursion::Continue) };
         match join.join_type {
             JoinType::Right | JoinType::Full if join.join_constraint == JoinConstraint::Using => plan_err!(

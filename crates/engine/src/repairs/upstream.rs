@@ -52,6 +52,9 @@ async fn datafusion_still_needs_every_repair() {
                     *is_needed.entry(repair.clone()).or_insert(false) |=
                         rows(&context, &sql).await.ok() != Some(results);
                 }
+                Record::Query { sql, expected: QueryExpect::Error(_), .. } => {
+                    *is_needed.entry(repair.clone()).or_insert(false) |= rows(&context, &sql).await.is_ok();
+                }
                 _ => {}
             }
         }

@@ -40,7 +40,8 @@ pub struct ScanExec {
 
 impl ScanExec {
     pub fn new(spec: ScanSpec, parts: Vec<Part>, partitions: usize) -> Result<Self> {
-        let partitions: Vec<Arc<[Part]>> = share_out(parts, partitions).into_iter().map(Into::into).collect();
+        let partitions: Vec<Arc<[Part]>> =
+            share_out(parts, partitions, Part::bytes).into_iter().map(Into::into).collect();
         let properties = PlanProperties::new(
             EquivalenceProperties::new(Arc::new(spec.schema.project(&spec.projection)?)),
             Partitioning::UnknownPartitioning(partitions.len()),
@@ -60,12 +61,12 @@ impl ScanExec {
 }
 
 /// `count` shares of about equal size, each in the parts' own order.
-pub fn share_out(parts: Vec<Part>, count: usize) -> Vec<Vec<Part>> {
+pub fn share_out<T: Clone>(parts: Vec<T>, count: usize, size: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
     let mut shares = vec![Vec::new(); count.max(1)];
     let mut lightest: BinaryHeap<_> = (0..shares.len()).map(|share| Reverse((0, share))).collect();
     for part in parts {
         if let Some(Reverse((bytes, share))) = lightest.pop() {
-            lightest.push(Reverse((bytes + part.bytes() + 1, share)));
+            lightest.push(Reverse((bytes + size(&part) + 1, share)));
             shares[share].push(part);
         }
     }

@@ -7,6 +7,7 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionConfig;
+use tokio_util::sync::CancellationToken;
 
 use crate::answer::RowSet;
 use crate::distributed::{Cluster, WorkerStats};
@@ -35,13 +36,13 @@ impl Executor {
         &self.state
     }
 
-    pub async fn stream(&self, plan: &LogicalPlan) -> Result<SendableRecordBatchStream> {
+    pub async fn stream(&self, plan: &LogicalPlan, stop: &CancellationToken) -> Result<SendableRecordBatchStream> {
         if let Some(cluster) = &self.cluster
-            && let Some(rows) = cluster.run(plan, &self.state).await?
+            && let Some(rows) = cluster.run(plan, &self.state, stop).await?
         {
             return Ok(rows);
         }
-        run_here(plan, &self.state).await
+        run_here(plan, &self.state, stop).await
     }
 
     /// An empty booking for results that are kept.
@@ -49,8 +50,13 @@ impl Executor {
         MemoryConsumer::new(memory::RESULTS).register(&self.state.runtime_env().memory_pool)
     }
 
-    pub async fn collect(&self, plan: &LogicalPlan, kept: &MemoryReservation) -> Result<RowSet> {
-        let stream = self.stream(plan).await?;
+    pub async fn collect(
+        &self,
+        plan: &LogicalPlan,
+        kept: &MemoryReservation,
+        stop: &CancellationToken,
+    ) -> Result<RowSet> {
+        let stream = self.stream(plan, stop).await?;
         let schema = stream.schema();
         Ok(RowSet { schema, batches: memory::collect(stream, kept).await.map_err(plain_error)? })
     }

@@ -1,8 +1,14 @@
 //! The library's front door: open a location, then run named queries or SQL.
 
-use ascq_base::{Diagnostics, Error, ErrorKind, Message, say};
+use std::sync::Mutex;
+
+use ascq_base::sync::lock;
+use ascq_base::{Diagnostics, Error, ErrorKind, Message, Problem, say};
+use partial::Scanned;
+use tokio_util::sync::{CancellationToken, DropGuard};
 mod engine;
 mod executor;
+mod partial;
 mod planner;
 mod rank_lists;
 mod run;
@@ -24,10 +30,10 @@ use datafusion::sql::sqlparser::ast;
 use engine::Engine;
 use futures::future::try_join_all;
 use futures::{StreamExt, TryStreamExt};
+pub use partial::Partial;
 use planner::Planner;
-use run::{Run, in_memory};
+use run::Run;
 use scope::Scope;
-use tokio::sync::Notify;
 
 use crate::answer::{Answer, RowSet};
 use crate::distributed::WorkerStats;
@@ -48,7 +54,11 @@ pub struct Session {
     engine: Arc<Engine>,
     data: Arc<Scope>,
     threads: Arc<Threads>,
-    cancelled: Arc<Notify>,
+    /// The parent of the tokens of all running calls.
+    running: Arc<Mutex<CancellationToken>>,
+    /// These two are of one call, in the clone that does its work.
+    stop: CancellationToken,
+    scanned: Scanned,
 }
 
 impl Session {
@@ -67,12 +77,19 @@ impl Session {
         let typed = |kind| move |error| Error::of(&error, kind).in_language(language);
         let threads = Arc::new(Threads::new(options.thread_count()).map_err(typed(ErrorKind::Limit))?);
         let engine = Arc::new(Engine::new(options).map_err(typed(ErrorKind::BadQuery))?);
-        Ok(Session { data: data(&engine), engine, threads, cancelled: Arc::default() })
+        Ok(Session {
+            data: data(&engine),
+            engine,
+            threads,
+            running: Arc::default(),
+            stop: CancellationToken::new(),
+            scanned: Scanned::default(),
+        })
     }
 
     /// Makes every call that is running fail as [`ErrorKind::Cancelled`]. Dropping a call's future stops it too.
     pub fn cancel(&self) {
-        self.cancelled.notify_waiters();
+        std::mem::take(&mut *lock(&self.running)).cancel();
     }
 
     /// Every call goes through here.
@@ -80,12 +97,34 @@ impl Session {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        let result = tokio::select! {
-            biased;
-            () = self.cancelled.notified() => Err(Error::cancelled().into()),
-            result = self.threads.run(work(self.clone())) => result,
-        };
-        Ok(result.map_err(|error| self.engine.failed(&error))?)
+        let (session, _stops_the_work) = self.for_one_call();
+        session.clone().unless_stopped(work(session)).await
+    }
+
+    fn for_one_call(&self) -> (Session, DropGuard) {
+        let stop = lock(&self.running).child_token();
+        (Session { stop: stop.clone(), scanned: Scanned::default(), ..self.clone() }, stop.drop_guard())
+    }
+
+    async fn unless_stopped<T: Send + 'static>(
+        self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let result = self.stop.run_until_cancelled(self.threads.run(work)).await;
+        let result = result.unwrap_or_else(|| Err(Error::cancelled().into()));
+        result.map_err(|error| if error.is::<Partial>() { error } else { self.engine.failed(&error).into() })
+    }
+
+    /// Fails if unreadable input has cost this call rows, unless the caller allows that.
+    fn check_whole(&self, answers: impl FnOnce() -> Vec<Answer>) -> Result<()> {
+        self.refuse_partial(self.scanned.affected_by(self.diagnostics().problems()), answers)
+    }
+
+    fn refuse_partial(&self, problems: Vec<Problem>, answers: impl FnOnce() -> Vec<Answer>) -> Result<()> {
+        if problems.is_empty() || self.options().allow_partial {
+            return Ok(());
+        }
+        Err(Partial { answers: answers(), problems }.into_error(self.diagnostics()))
     }
 
     /// For work on input, which blocks.
@@ -109,7 +148,7 @@ impl Session {
         &self.engine.library
     }
 
-    /// The notes and the unreadable input so far. Check them: a damaged file is left out of a result, and is no error.
+    /// The notes and the unreadable input so far.
     pub fn diagnostics(&self) -> &Diagnostics {
         &self.engine.diagnostics
     }
@@ -131,7 +170,7 @@ impl Session {
     pub fn function_names(&self) -> Vec<String> {
         let state = self.engine.executor.state();
         let names = state.scalar_functions().keys().chain(state.aggregate_functions().keys());
-        names.chain(state.window_functions().keys()).cloned().collect()
+        names.chain(state.window_functions().keys()).filter(|name| !name.starts_with('_')).cloned().collect()
     }
 
     /// The kinds of input that the location holds. With none, the error says what was looked for.
@@ -158,12 +197,24 @@ impl Session {
     /// Converts the data to Parquet in `destination`, which then serves as data.
     pub async fn pack(&self, destination: &str, with_raw: bool) -> Result<pack::Summary> {
         let destination = destination.to_owned();
-        self.call_blocking(move |session| {
-            let (kinds, progress) = (session.options().kinds().collect(), session.progress());
-            let settings = pack::Settings { destination, with_raw, kinds, read: registry::read, progress };
-            pack::write(&session.engine.discovery(session.location()), &settings)
-        })
-        .await
+        let (summary, problems) = self
+            .call_blocking(move |session| {
+                let (kinds, progress) = (session.options().kinds().collect(), session.progress());
+                let settings = pack::Settings {
+                    destination,
+                    with_raw,
+                    kinds,
+                    read: registry::read,
+                    progress,
+                    stop: &session.stop,
+                };
+                Ok((
+                    pack::write(&session.engine.discovery(session.location()), &settings)?,
+                    session.diagnostics().problems(),
+                ))
+            })
+            .await?;
+        self.refuse_partial(problems, Vec::new).map(|()| summary)
     }
 
     /// Runs a named query or a report.
@@ -200,7 +251,7 @@ impl Session {
             .await?;
         let (answers, notes): (Vec<_>, Vec<_>) = answers.into_iter().unzip();
         notes.into_iter().flatten().for_each(|note| self.diagnostics().note(note));
-        Ok(answers)
+        self.check_whole(|| answers.clone()).map(|()| answers)
     }
 
     /// Runs one read-only statement.
@@ -212,11 +263,14 @@ impl Session {
     /// Runs one read-only statement whose result need not fit in memory. `params` are its `$name`s, and reach the named queries it uses.
     pub async fn stream(&self, sql: &str, params: &Params) -> Result<SendableRecordBatchStream> {
         let (sql, params) = (sql.to_owned(), params.clone());
-        self.call(|session| async move { Ok(session.handed_over(session.started(&sql, &params).await?)) }).await
+        let (session, stops_the_work) = self.for_one_call();
+        let own = session.clone();
+        let rows = session.clone().unless_stopped(async move { own.started(&sql, &params).await }).await?;
+        Ok(session.handed_over(rows, stops_the_work))
     }
 
     /// `rows` for a reader on any thread. They are still computed on the session's.
-    fn handed_over(&self, mut rows: SendableRecordBatchStream) -> SendableRecordBatchStream {
+    fn handed_over(self, mut rows: SendableRecordBatchStream, stops_the_work: DropGuard) -> SendableRecordBatchStream {
         let schema = rows.schema();
         let mut handed = RecordBatchReceiverStreamBuilder::new(schema.clone(), 2);
         let (sender, session) = (handed.tx(), self.clone());
@@ -225,18 +279,18 @@ impl Session {
                 while let Some(batch) = rows.try_next().await.map_err(plain_error)?
                     && sender.send(Ok(batch)).await.is_ok()
                 {}
-                Ok(())
+                session.check_whole(Vec::new)
             };
-            let result = tokio::select! {
-                () = session.cancelled.notified() => Err(Error::cancelled().into()),
-                result = all => result,
-            };
+            let result = session.stop.run_until_cancelled(all).await.unwrap_or_else(|| Err(Error::cancelled().into()));
             result.map_err(|error| DataFusionError::External(Box::new(session.engine.failed(&error))))
         };
         handed.spawn_on(pump, self.threads.handle());
         // The stream may outlive the session, and needs its threads to the end.
-        let threads = self.threads.clone();
-        Box::pin(RecordBatchStreamAdapter::new(schema, handed.build().inspect(move |_| _ = threads.handle())))
+        let kept = (self.threads, stops_the_work);
+        Box::pin(RecordBatchStreamAdapter::new(
+            schema,
+            handed.build().inspect(move |_| _ = std::convert::identity(&kept)),
+        ))
     }
 
     async fn started(&self, sql: &str, params: &Params) -> Result<SendableRecordBatchStream> {
@@ -245,7 +299,7 @@ impl Session {
             .until_sound(|run| async move {
                 let plan =
                     Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
-                let mut rest = self.engine.executor.stream(&plan).await?;
+                let mut rest = self.engine.executor.stream(&plan, &self.stop).await?;
                 let (mut first, mut rows) = (Vec::new(), 0);
                 while rows < ROWS_HELD_BACK
                     && let Some(batch) = rest.try_next().await.map_err(plain_error)?
@@ -286,18 +340,13 @@ impl Session {
             bail!("a new table's name cannot have a dot")
         };
         let name = syntax::normalized(name);
-        let rows = self.rows_of(&Statement::Statement(Box::new(ast::Statement::Query(query)))).await?;
+        let rows = self.rows_of(&syntax::of_query(*query)).await?;
         self.define(&name, rows).map(|()| None)
     }
 
-    /// Makes `rows` the table `name` for this session. In place of a declared table, columns left out are NULL.
+    /// Makes `rows` the table `name`, in any case, for this session. In place of a declared table, columns left out are NULL.
     pub fn define(&self, name: &str, rows: RowSet) -> Result<()> {
-        let rows = match registry::table(name) {
-            Some((_, table)) => rows.conformed(table.schema()).with_context(|| format!("cannot replace {name}")),
-            None => Ok(rows),
-        };
-        self.data.define(name.to_owned(), rows.and_then(in_memory).map_err(|error| self.engine.failed(&error))?);
-        Ok(())
+        Ok(self.data.define(name, rows).map_err(|error| self.engine.failed(&error))?)
     }
 
     /// The tables that [`Session::define`] has made.
@@ -307,18 +356,21 @@ impl Session {
 
     async fn rows_of(&self, statement: &Statement) -> Result<RowSet> {
         let params = &Params::new();
-        self.until_sound(|run| async move {
-            let plan = Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
-            self.engine.executor.collect(&plan, &run.kept).await
-        })
-        .await
+        let rows = self
+            .until_sound(|run| async move {
+                let plan =
+                    Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
+                run.collect(&plan).await
+            })
+            .await?;
+        self.check_whole(|| vec![rows.clone().into()]).map(|()| rows)
     }
 
     /// Starts again whenever an attempt finds new damage, so that no result holds part of a damaged file.
     async fn until_sound<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn(Arc<Run>) -> F) -> Result<T> {
         loop {
             let problems = self.diagnostics().problem_count();
-            let run = Run::start(&self.engine);
+            let run = Run::start(&self.engine, &self.stop, &self.scanned);
             let result = attempt(run.0.clone()).await;
             if self.diagnostics().problem_count() == problems {
                 return result;

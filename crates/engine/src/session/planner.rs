@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use ascq_base::{Problem, Type, suggest};
-use ascq_read::registry;
+use ascq_base::{Error, ErrorKind, Problem, Type, suggest};
+use ascq_read::{own_table, registry};
 use datafusion::catalog::{
     CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList, MemorySchemaProvider, TableProvider,
 };
+use datafusion::execution::SessionState;
 use datafusion::execution::context::SQLOptions;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
@@ -21,11 +22,11 @@ use super::run::{Run, in_memory};
 use super::scope::Scope;
 use crate::answer::RowSet;
 use crate::library::syntax::{self, Mention};
-use crate::library::{ParamType, ParamValue, Params, Query};
+use crate::library::{ParamType, ParamValue, Params, Query, binding};
 use crate::{plain_error, repairs};
 
-/// Before the name of a table, it lifts `--ranks` and `--steps`.
-const UNNARROWED: &str = "unnarrowed";
+/// Before the name of a table, it lifts `--steps`.
+const ALL_STEPS: &str = "all_steps";
 const PROBLEMS_TABLE: &str = "input_problems";
 
 type Finding = BoxFuture<'static, Result<Option<Arc<dyn TableProvider>>>>;
@@ -44,8 +45,14 @@ impl Planner<'_> {
             reads_only(&mut statement),
             "only a query, EXPLAIN, DESCRIBE or SHOW can run here; to save a result, use -o FILE"
         );
-        self.blame(syntax::bind(&mut statement, |name| self.value_of(name)))?;
-        self.blame(syntax::expand_say(&mut statement, self.run.engine.options.lang))?;
+        self.blame(repairs::rewrite(&mut statement))?;
+        self.blame(binding::expand_say(&mut statement, self.run.engine.options.lang))?;
+        let names = syntax::placeholders(&mut statement);
+        let lacks_steps =
+            (names.contains("is_narrowed") || names.contains("lacks_steps")) && self.scope.lacks_steps().await;
+        let is_guessed = |name: &String| self.params.0.contains_key(name) && self.declared_type(name).is_none();
+        let mut unbound = names.iter().any(is_guessed).then(|| statement.clone());
+        self.blame(binding::bind(&mut statement, |name| self.value_of(name, lacks_steps)))?;
         let mentions = syntax::mentions(&mut statement);
         let findings = self.blame(mentions.iter().map(|mention| self.find(mention)).collect::<Result<Vec<_>>>())?;
         let tables = try_join_all(findings).await?;
@@ -53,18 +60,10 @@ impl Planner<'_> {
         let catalog = Catalog::default();
         if self.query.is_none() {
             for (domain, table) in registry::tables() {
-                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table, false)?)?;
+                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table, false, &self.run.scanned)?)?;
             }
         }
-        let mut found = tables.iter().enumerate();
-        let mut calls = Vec::new();
-        syntax::each_relation(&mut statement, |mention, relation| {
-            if let Some((index, Some(table))) = found.next().filter(|_| mention.args.is_some()) {
-                let name = format!("{}({index})", mention.name());
-                syntax::replace_call(relation, &name, mention.name());
-                calls.push((vec![name], table.clone()));
-            }
-        });
+        let calls = name_calls(&mut statement, &tables);
         let plain = mentions.iter().zip(&tables).filter(|(mention, _)| mention.args.is_none());
         for (path, table) in
             plain.filter_map(|(mention, table)| Some((mention.path.clone(), table.clone()?))).chain(calls)
@@ -78,15 +77,47 @@ impl Planner<'_> {
             )?;
         }
 
-        let executor = &self.run.engine.executor;
-        let mut state = executor.state().clone();
+        let mut state = self.run.engine.executor.state().clone();
         state.register_catalog_list(catalog.0);
-        rank_lists::write_out(&mut statement, &state, executor).await?;
+        if let Some(mut unbound) = unbound.take() {
+            name_calls(&mut unbound, &tables);
+            statement = self.bound_by_use(unbound, &state, lacks_steps).await?;
+        }
+        repairs::write_out_join_keys(&mut statement, &state)?;
+        rank_lists::write_out(&mut statement, &state, self.run).await?;
         let plan = self.blame(state.statement_to_plan(statement).await.map_err(plain_error))?;
         let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
         read_only.verify_plan(&plan).map_err(plain_error)?;
         self.blame(repairs::check(&plan).map_err(plain_error))?;
         Ok(plan)
+    }
+
+    /// A parameter that no header declares may look like a number. Where it is compared with text, it is text.
+    async fn bound_by_use(
+        &self,
+        mut statement: Statement,
+        state: &SessionState,
+        lacks_steps: bool,
+    ) -> Result<Statement> {
+        let (mut trial, mut count) = (statement.clone(), 0);
+        syntax::each_expr(&mut trial, |expr| {
+            if syntax::placeholder(expr).is_some() {
+                count += 1;
+                *expr = ast::Expr::value(ast::Value::Placeholder(format!("${count}")));
+            }
+            Ok(())
+        })?;
+        repairs::write_out_join_keys(&mut trial, state)?;
+        let types =
+            state.statement_to_plan(trial).await.and_then(|plan| plan.get_parameter_types()).unwrap_or_default();
+        let mut uses = (1..).map(|number| types.get(&format!("${number}")).cloned().flatten());
+        binding::bind(&mut statement, |name| match (uses.next().flatten(), self.params.0.get(name)) {
+            (Some(kind), Some(Some(text))) if kind.is_string() && self.declared_type(name).is_none() => {
+                Some((ParamType::Text, ParamValue::Text(text.clone())))
+            }
+            _ => self.value_of(name, lacks_steps),
+        })?;
+        Ok(statement)
     }
 
     /// Names the query's file in an error that its SQL caused.
@@ -97,12 +128,13 @@ impl Planner<'_> {
         }
     }
 
-    fn value_of(&self, name: &str) -> Option<(ParamType, ParamValue)> {
+    fn value_of(&self, name: &str, lacks_steps: bool) -> Option<(ParamType, ParamValue)> {
         if name == "lang" {
             return Some((ParamType::Text, ParamValue::Text(self.run.engine.options.lang.code().to_owned())));
         }
-        if name == "is_narrowed" {
-            return Some((ParamType::Boolean, ParamValue::Boolean(self.run.engine.options.steps.is_some())));
+        if matches!(name, "is_narrowed" | "lacks_steps") {
+            let is_true = lacks_steps || name == "is_narrowed" && self.run.engine.options.steps.is_some();
+            return Some((ParamType::Boolean, ParamValue::Boolean(is_true)));
         }
         let Some(text) = self.params.0.get(name) else {
             let threshold = self.run.engine.library.threshold(self.query, name)?;
@@ -124,7 +156,7 @@ impl Planner<'_> {
         let qualifiers = &mention.path[..mention.path.len().saturating_sub(1 + usize::from(mention.is_raw()))];
         Ok(match qualifiers {
             [] => Some(self.scope.clone()),
-            [name] if name == UNNARROWED => Some(self.scope.clone()),
+            [name] if name == ALL_STEPS => Some(self.scope.clone()),
             [name] if name == "baseline" => Some(engine.baseline(self.scope)?),
             [name] if self.declared_type(name) == Some(ParamType::Data) => match self.params.0.get(name) {
                 Some(Some(location)) => Some(engine.scope_at(location)),
@@ -141,12 +173,25 @@ impl Planner<'_> {
         let name = mention.name().to_owned();
         let Some(scope) = self.scope_of(mention)? else { return done(None) };
         if mention.is_raw() {
-            return Ok(tokio::task::spawn_blocking(move || scope.raw_table(&name).map(Some))
+            let scanned = self.run.scanned.clone();
+            return Ok(tokio::task::spawn_blocking(move || scope.raw_table(&name, &scanned).map(Some))
                 .map(|joined| joined?)
                 .boxed());
         }
         if let Some(table) = scope.defined(&name) {
             return done(Some(table));
+        }
+        if let Some((_, file)) =
+            self.run.engine.options.tables.iter().rfind(|(own, _)| own.to_lowercase() == name.to_lowercase())
+        {
+            let (input, file) = (self.run.engine.scans.input.clone(), file.clone());
+            let load = move || {
+                let (schema, batches) =
+                    own_table::read(&input, &file).map_err(|error| Error::of(&error, ErrorKind::BadInput))?;
+                scope.define(&name, RowSet { schema, batches })?;
+                Ok(scope.defined(&name))
+            };
+            return Ok(tokio::task::spawn_blocking(load).map(|joined| joined?).boxed());
         }
         if let Some(query) = library.find(&name) {
             let mut offered = self.params.clone();
@@ -159,13 +204,25 @@ impl Planner<'_> {
                         params.iter().map(|param| &param.name),
                     ));
                 }
-                offered.0.insert(name, syntax::constant(value)?);
+                offered.0.insert(name, binding::constant(value)?);
             }
             return Ok(self.run.table(self.run.call(query, &scope, &offered)?).map(|table| table.map(Some)).boxed());
         }
         match registry::table(&name) {
             Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
-            Some((domain, table)) => done(Some(scope.table(domain, table, mention.path[0] == UNNARROWED)?)),
+            Some((domain, table)) => {
+                let has_all_steps = mention.path[0] == ALL_STEPS;
+                let whole = scope.table(domain, table, has_all_steps, &self.run.scanned)?;
+                // Totals over the whole capture are made anew for the steps that are read.
+                let Some(query) = library.find(&format!("_{name}_in_steps")).filter(|_| !has_all_steps) else {
+                    return done(Some(whole));
+                };
+                let (run, call) = (self.run.clone(), self.run.call(query, &scope, &Params::new())?);
+                Ok(Box::pin(async move {
+                    let is_narrowed = run.engine.options.steps.is_some() || scope.lacks_steps().await;
+                    Ok(Some(if is_narrowed { run.table(call).await? } else { whole }))
+                }))
+            }
             None if name == PROBLEMS_TABLE
                 || self.run.engine.executor.state().table_functions().contains_key(&name) =>
             {
@@ -179,6 +236,21 @@ impl Planner<'_> {
             }
         }
     }
+}
+
+type Named = (Vec<String>, Arc<dyn TableProvider>);
+
+/// Gives each call of a query a name of its own. `tables` has what each of the statement's mentions stands for.
+fn name_calls(statement: &mut Statement, tables: &[Option<Arc<dyn TableProvider>>]) -> Vec<Named> {
+    let (mut found, mut calls) = (tables.iter().enumerate(), Vec::new());
+    syntax::each_relation(statement, |mention, relation| {
+        if let Some((index, Some(table))) = found.next().filter(|_| mention.args.is_some()) {
+            let name = format!("{}({index})", mention.name());
+            syntax::replace_call(relation, &name, mention.name());
+            calls.push((vec![name], table.clone()));
+        }
+    });
+    calls
 }
 
 fn reads_only(statement: &mut Statement) -> bool {

@@ -11,16 +11,16 @@ use datafusion::datasource::source_as_provider;
 use datafusion::execution::SessionState;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
-use datafusion::sql::sqlparser::ast::{self, Expr, Query, Value};
+use datafusion::sql::sqlparser::ast::{Expr, Query, Value};
 
-use super::executor::Executor;
-use crate::library::syntax;
+use super::run::Run;
+use crate::library::{binding, syntax};
 use crate::repairs;
 
 /// A longer list would cost more to plan than it saves.
 const MAX_RANKS: usize = 1024;
 
-pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, executor: &Executor) -> Result<()> {
+pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, run: &Run) -> Result<()> {
     let mut subqueries = Vec::new();
     syntax::each_expr(statement, |expr| {
         subqueries.extend(rank_subquery(expr).cloned());
@@ -31,7 +31,7 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
     let mut lists = HashMap::new();
     for subquery in subqueries {
         let text = subquery.to_string();
-        let mut alone = Statement::Statement(Box::new(ast::Statement::Query(Box::new(subquery))));
+        let mut alone = syntax::of_query(subquery);
         if lists.contains_key(&text) || syntax::mentions(&mut alone).iter().any(|mention| ctes.contains(mention.name()))
         {
             continue;
@@ -39,7 +39,7 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
         // One that refers to the outer query does not plan alone, and stays as it is.
         if let Some(plan) = state.statement_to_plan(alone).await.ok().filter(is_cheap)
             && repairs::check(&plan).is_ok()
-            && let Some(ranks) = ranks_of(&plan, executor).await?
+            && let Some(ranks) = ranks_of(&plan, run).await?
         {
             lists.insert(text, ranks);
         }
@@ -48,7 +48,7 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, e
         if let Some(ranks) = rank_subquery(expr).and_then(|subquery| lists.get(&subquery.to_string()))
             && let Expr::InSubquery { expr: rank, .. } = expr
         {
-            let list: Vec<_> = ranks.iter().copied().map(syntax::number_literal).collect();
+            let list: Vec<_> = ranks.iter().copied().map(binding::number_literal).collect();
             *expr = if list.is_empty() {
                 Expr::value(Value::Boolean(false))
             } else {
@@ -82,8 +82,8 @@ fn is_cheap(plan: &LogicalPlan) -> bool {
 }
 
 /// `None` if there are too many, or a NULL, which a list would treat differently.
-async fn ranks_of(plan: &LogicalPlan, executor: &Executor) -> Result<Option<BTreeSet<i64>>> {
-    let rows = executor.collect(plan, &executor.reservation()).await?;
+async fn ranks_of(plan: &LogicalPlan, run: &Run) -> Result<Option<BTreeSet<i64>>> {
+    let rows = run.collect(plan).await?;
     let ranks: Option<BTreeSet<_>> =
         rows.batches.iter().flat_map(|batch| batch.column(0).as_primitive::<Int64Type>()).collect();
     Ok(ranks.filter(|ranks| ranks.len() <= MAX_RANKS))

@@ -15,8 +15,10 @@ use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, try_join_all};
+use tokio_util::sync::CancellationToken;
 
 use super::engine::Engine;
+use super::partial::Scanned;
 use super::planner::Planner;
 use super::scope::Scope;
 use crate::answer::{Answer, Glossary, RowSet, Section, cell};
@@ -36,6 +38,8 @@ pub(super) struct Run {
     pub engine: Arc<Engine>,
     /// The memory that the run's results take.
     pub kept: MemoryReservation,
+    pub stop: CancellationToken,
+    pub scanned: Scanned,
     results: Mutex<HashMap<String, Computing>>,
 }
 
@@ -50,12 +54,18 @@ impl Drop for RunGuard {
 }
 
 impl Run {
-    pub fn start(engine: &Arc<Engine>) -> RunGuard {
+    pub fn start(engine: &Arc<Engine>, stop: &CancellationToken, scanned: &Scanned) -> RunGuard {
         RunGuard(Arc::new(Run {
             engine: engine.clone(),
             kept: engine.executor.reservation(),
+            stop: stop.clone(),
+            scanned: scanned.clone(),
             results: Mutex::default(),
         }))
+    }
+
+    pub async fn collect(&self, plan: &LogicalPlan) -> Result<RowSet> {
+        self.engine.executor.collect(plan, &self.kept, &self.stop).await
     }
 
     fn results(&self) -> MutexGuard<'_, HashMap<String, Computing>> {
@@ -118,7 +128,7 @@ impl Run {
                 }
                 let plan = run.plan(&call).await?;
                 let started = std::time::Instant::now();
-                let rows = run.engine.executor.collect(&plan, &run.kept).await?;
+                let rows = run.collect(&plan).await?;
                 run.engine.record_time(&call.query.name, rows.len(), started.elapsed());
                 anyhow::Ok(rows)
             });

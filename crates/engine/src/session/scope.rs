@@ -11,12 +11,17 @@ use ascq_read::pack::Location;
 use ascq_read::registry::{self, Domain};
 use ascq_read::source::{Discovery, Source};
 use ascq_read::table::{RAW_PREFIX, Table};
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::TableProvider;
+use datafusion::datasource::MemTable;
 use datafusion::datasource::empty::EmptyTable;
 use once_cell::sync::OnceCell;
 
+use super::partial::Scanned;
+use crate::answer::RowSet;
 use crate::options::Options;
+use crate::repairs::with_plain_nans;
 use crate::scan::{PartsFn, lazy_table};
 
 pub(super) struct Scope {
@@ -25,6 +30,7 @@ pub(super) struct Scope {
     location: Option<Mutex<Arc<Location>>>,
     options: Arc<Options>,
     sources: [OnceCell<Arc<dyn Source>>; Domain::ALL.len()],
+    /// By their names in lower case.
     defined: Mutex<HashMap<String, Arc<dyn TableProvider>>>,
 }
 
@@ -50,12 +56,22 @@ impl Scope {
         }
     }
 
-    pub fn define(&self, name: String, table: Arc<dyn TableProvider>) {
-        lock(&self.defined).insert(name, table);
+    /// In place of a declared table, columns left out are NULL.
+    pub fn define(&self, name: &str, rows: RowSet) -> Result<()> {
+        let name = name.to_lowercase();
+        let mut rows = match registry::table(&name) {
+            Some((_, table)) => rows.conformed(table.schema()).with_context(|| format!("cannot replace {name}"))?,
+            None => rows,
+        };
+        for batch in rows.batches.iter_mut().filter(|batch| batch.num_columns() > 0) {
+            *batch = RecordBatch::try_new(batch.schema(), batch.columns().iter().map(with_plain_nans).collect())?;
+        }
+        lock(&self.defined).insert(name, Arc::new(MemTable::try_new(rows.schema, vec![rows.batches])?));
+        Ok(())
     }
 
     pub fn defined(&self, name: &str) -> Option<Arc<dyn TableProvider>> {
-        lock(&self.defined).get(name).cloned()
+        lock(&self.defined).get(&name.to_lowercase()).cloned()
     }
 
     pub fn all_defined(&self) -> Vec<(String, SchemaRef)> {
@@ -74,13 +90,28 @@ impl Scope {
         self: &Arc<Self>,
         domain: Domain,
         table: &'static Table,
-        is_unnarrowed: bool,
+        has_all_steps: bool,
+        scanned: &Scanned,
     ) -> Result<Arc<dyn TableProvider>> {
         let Some(location) = self.searched() else { return Ok(Arc::new(EmptyTable::new(table.schema()))) };
         let (scope, Discovery { selection, diagnostics, .. }) = (self.clone(), &location.discovery);
-        let parts: PartsFn = Arc::new(move |selection| scope.source(domain)?.parts(table, selection));
-        let selection = if table.whole_job || is_unnarrowed { &Selection::default() } else { selection };
+        let scanned = scanned.clone();
+        let parts: PartsFn = Arc::new(move |selection| {
+            scanned.add(table.name, selection);
+            scope.source(domain)?.parts(table, selection)
+        });
+        let selection = &match (table.whole_job, has_all_steps) {
+            (true, _) => Selection::default(),
+            (_, true) => Selection { steps: None, ..selection.clone() },
+            _ => selection.clone(),
+        };
         Ok(lazy_table(table.name, table.schema(), parts, selection, diagnostics)?)
+    }
+
+    /// Whether it is a pack of only some steps.
+    pub async fn lacks_steps(&self) -> bool {
+        let Some(location) = self.searched() else { return false };
+        tokio::task::spawn_blocking(move || location.lacks_steps()).await.unwrap_or(false)
     }
 
     pub fn raw_source(&self) -> Result<Arc<dyn Source>> {
@@ -88,12 +119,13 @@ impl Scope {
     }
 
     /// Blocks, since the columns come from the files.
-    pub fn raw_table(&self, name: &str) -> Result<Arc<dyn TableProvider>> {
+    pub fn raw_table(&self, name: &str, scanned: &Scanned) -> Result<Arc<dyn TableProvider>> {
         let (source, selection) = (self.raw_source()?, self.options.selection());
         let (Some(location), Some((schema, parts))) = (self.searched(), source.raw(name, &selection)?) else {
             let known = source.raw_names()?.into_iter().map(|name| format!("{RAW_PREFIX}{name}"));
             return Err(suggest::unknown("table", &format!("{RAW_PREFIX}{name}"), known));
         };
+        scanned.add(&format!("{RAW_PREFIX}{name}"), &selection);
         let parts: PartsFn = Arc::new(move |_| Ok(parts.clone()));
         Ok(lazy_table(&format!("{RAW_PREFIX}{name}"), schema, parts, &selection, &location.discovery.diagnostics)?)
     }

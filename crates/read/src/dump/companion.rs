@@ -82,7 +82,7 @@ impl<'a> Construct<'a> {
         })
     }
 
-    fn recorded_parent(&self, node: &str) -> Option<&str> {
+    pub fn recorded_parent(&self, node: &str) -> Option<&str> {
         self.entries[*self.index.get(node)?].1.as_deref()
     }
 }

@@ -70,7 +70,10 @@ pub fn discover(discovery: &Discovery) -> Result<Arc<dyn Source>> {
     let options = Arc::new(json!({ "world_size": ranks_seen }));
     let part = |(&(step, rank), found): (&(i64, i64), &&Found)| {
         // A lone dump.json was listed without its neighbours.
-        let beside = |name| discovery.input.locate(&format!("{}/{name}", found.folder.path)).ok();
+        let beside = |name| {
+            let named = |ending| discovery.input.locate(&format!("{}/{name}{ending}", found.folder.path)).ok();
+            ["", ".gz", ".zst"].into_iter().find_map(named)
+        };
         let file = |name| found.folder.file(name).cloned().or_else(|| listing.single_file.then(|| beside(name))?);
         let files = [DUMP_FILE, CONSTRUCT_FILE, STACK_FILE].into_iter().filter_map(file).collect();
         Part {

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use ascq_base::{Error, say};
-use foldhash::HashSet;
 use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::name::NodeName;
+use super::order;
 use super::record::Record;
 use crate::format::{json, read_text};
 use crate::limits;
@@ -20,6 +20,8 @@ pub const DUMP_FILE: &str = "dump.json";
 
 /// Small enough to stay in the processor's cache.
 const PIECE_BYTES: usize = 128 << 10;
+/// Any other start shows that something else rewrote the file.
+const WRITTEN_START: &[u8] = b"{\n \"task\"";
 /// What follows every record but the last, as msprobe indents them.
 const END_OF_RECORD: &[u8] = b"\n  },\n";
 /// With no end of a record in this many bytes, the file is indented in another way.
@@ -65,11 +67,15 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         header: Header::default(),
         visited: 0,
         has_data: false,
-        names_if_rewritten: Vec::new(),
+
         is_reindented: false,
         first_blank: None,
     };
-    if let Err(error) = walk.in_pieces(reading.input.open(file)?) {
+    let (mut stream, mut start) = (reading.input.open(file)?, Vec::new());
+    stream.by_ref().take(WRITTEN_START.len() as u64).read_to_end(&mut start)?;
+    if start != WRITTEN_START {
+        walk.document(&order::restored(reading, read_text(reading.input, file)?)?)?;
+    } else if let Err(error) = walk.in_pieces(WRITTEN_START.chain(stream)) {
         if Error::ends_query(&error) {
             return Err(error);
         }
@@ -77,9 +83,8 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         walk.header.nodes = 0;
         walk.document(&read_text(reading.input, file)?)?;
     }
-    let Walk { header, has_data, names_if_rewritten, first_blank, .. } = walk;
+    let Walk { header, has_data, first_blank, .. } = walk;
     ensure!(has_data, say!("dump.no_data"));
-    ensure!(header.task.is_none() || could_be_execution_order(&names_if_rewritten), say!("dump.reordered"));
     ensure!(header.nodes > 0 || header.task.as_deref() == Some("structure"), say!("dump.no_records"));
     if let Some(node) = first_blank {
         reading.diagnostics.note(say!("dump.null_statistics", file, node));
@@ -94,8 +99,6 @@ struct Walk<F> {
     /// Nodes that a second attempt must not visit again.
     visited: i64,
     has_data: bool,
-    /// msprobe writes `task` first. Where something else rewrote the file, the names show whether it kept their order.
-    names_if_rewritten: Vec<String>,
     /// msprobe indents by one space.
     is_reindented: bool,
     /// The first node in which another writer may have turned a NaN into `null`.
@@ -172,30 +175,7 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
             }
             (self.visit)(Node { position, name, record: wanted.then_some(&record) })?;
             self.visited += 1;
-            if self.header.task.is_none() {
-                self.names_if_rewritten.push(full.to_owned());
-            }
             Ok(())
         })
     }
-}
-
-fn could_be_execution_order(names: &[String]) -> bool {
-    const TOO_MANY_TO_BE_SORTED_BY_CHANCE: usize = 12;
-    let mut seen = HashSet::default();
-    let follows_its_forward = |name: &String| {
-        let is_late_forward = NodeName::parse(name).backward_twin().is_some_and(|backward| seen.contains(&backward));
-        seen.insert(name.clone());
-        !is_late_forward
-    };
-    let counts_down = |pair: &[String]| {
-        let (a, b) = (NodeName::parse(&pair[0]), NodeName::parse(&pair[1]));
-        let may_be_early = matches!(a.name, "isend" | "irecv");
-        (a.prefix, a.name, a.direction) == (b.prefix, b.name, b.direction)
-            && !a.is_backward()
-            && !may_be_early
-            && a.call_index > b.call_index
-    };
-    let is_sorted = names.len() >= TOO_MANY_TO_BE_SORTED_BY_CHANCE && names.is_sorted();
-    !is_sorted && names.iter().all(follows_its_forward) && !names.windows(2).any(counts_down)
 }

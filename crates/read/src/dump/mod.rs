@@ -6,6 +6,7 @@ mod discovery;
 mod document;
 mod group;
 pub mod name;
+mod order;
 mod record;
 pub mod stack;
 mod tables;
@@ -35,6 +36,10 @@ impl InputKind for Dumps {
 
     fn may_be_input(&self, _: &Input, file: &FileRef) -> bool {
         [document::DUMP_FILE, companion::CONSTRUCT_FILE, companion::STACK_FILE].contains(&file.name())
+    }
+
+    fn is_capture(&self, folder: &Folder) -> bool {
+        folder.file(document::DUMP_FILE).is_some()
     }
 
     fn skips(&self, _: &Folder, child: &str) -> bool {

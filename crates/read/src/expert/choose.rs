@@ -1,7 +1,7 @@
 //! Reads the one placement and the one load that the flags or the location give. It never picks among different ones.
 
 use anyhow::{Context, Result, bail, ensure};
-use ascq_base::{Diagnostics, say};
+use ascq_base::{Diagnostics, Error, say};
 
 use super::file::limits::check_shape;
 use super::file::{self, COUNT_KEY, Content, LAYERS_KEY, MAP_KEY};
@@ -67,7 +67,13 @@ impl Chooser {
     }
 
     fn read<T>(&self, file: &FileRef, interpret: impl FnOnce(&Content) -> Result<T>) -> Result<T> {
-        let content = file::read(&self.input, file).with_context(|| file.to_string())?;
+        let content = file::read(&self.input, file).map_err(|error| match Error::ends_query(&error) {
+            true => error.context(file.to_string()),
+            false => {
+                self.diagnostics.unreadable(None, file, None, error);
+                Unreadable.into()
+            }
+        })?;
         content.notes.iter().for_each(|note| self.diagnostics.note(format_args!("{file}: {note}")));
         interpret(&content).with_context(|| file.to_string())
     }
@@ -145,22 +151,37 @@ fn check_ranks(ranks: &[(usize, FileRef)]) -> Result<()> {
     Ok(())
 }
 
-/// Copies of the same numbers, even in different formats, count as one.
+/// Copies of the same numbers, even in different formats, count as one. Damaged files are left out.
 fn only_one<T: PartialEq>(
     flag: &str,
     candidates: &[Candidate],
     read: impl Fn(&Candidate) -> Result<T>,
 ) -> Result<Option<Chosen<T>>> {
-    let Some((first, others)) = candidates.split_first() else { return Ok(None) };
     let ambiguous = || {
         let shown: String =
             candidates.iter().take(2 * MAX_COMPARED).map(|candidate| format!("\n  {candidate}")).collect();
         say!("expert.several", count = candidates.len(), flag, shown)
     };
     ensure!(candidates.len() <= MAX_COMPARED, "{}", ambiguous());
-    let value = read(first)?;
-    for other in others {
-        ensure!(read(other)? == value, "{}", ambiguous());
+    let mut chosen = None;
+    for candidate in candidates {
+        match (read(candidate), &chosen) {
+            (Err(error), _) if error.is::<Unreadable>() => {}
+            (value, None) => chosen = Some(Chosen { from: candidate.clone(), value: value? }),
+            (value, Some(first)) => ensure!(value? == first.value, ambiguous()),
+        }
     }
-    Ok(Some(Chosen { from: first.clone(), value }))
+    Ok(chosen)
 }
+
+/// A file is damaged, and that has been reported.
+#[derive(Debug)]
+struct Unreadable;
+
+impl std::fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("unreadable")
+    }
+}
+
+impl std::error::Error for Unreadable {}

@@ -19,6 +19,8 @@ const MAX_UNNAMED_ARRAY_BYTES: u64 = 128 << 20;
 const OTHER_JSON: [&str; 8] =
     ["profiler_", "communication", "trace_view", "msprof", "dump.json", "stack.json", "construct.json", "debug.json"];
 
+/// How much of a file is searched for its keys.
+const HEAD_BYTES: u64 = 64 << 10;
 const SETTINGS_FILE: &str = "model_gen_config.json";
 
 static RANK_FILE: LazyLock<Regex> = LazyLock::new(|| {
@@ -131,7 +133,7 @@ pub(super) fn rank_groups(folder: &Folder) -> Vec<Candidate> {
 
 fn worth_opening(name: &str) -> bool {
     let name = name.to_lowercase();
-    let extension = name.trim_end_matches(".gz").rsplit('.').next().unwrap_or_default();
+    let extension = name.rsplit('.').next().unwrap_or_default();
     match extension {
         "json" => !OTHER_JSON.iter().any(|start| name.starts_with(start)),
         "pt" | "pth" | "npy" => !is_rank_file(&name),
@@ -146,7 +148,7 @@ struct Roles {
 }
 
 fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
-    let mut head = file::head(input, file)?.to_vec();
+    let mut head = input.head(file, HEAD_BYTES)?.to_vec();
     if head.starts_with(b"\x93NUMPY") {
         if file.size > MAX_UNNAMED_ARRAY_BYTES {
             return Ok(roles_by_name(file.name()));

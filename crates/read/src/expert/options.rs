@@ -7,7 +7,7 @@ pub(super) const EVEN: &str = "even";
 const HEADING: &str = "Expert input";
 
 /// Which placement and load the expert tables hold, and on how many GPUs.
-#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args, serde::Serialize)]
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct ExpertOptions {

@@ -1,6 +1,6 @@
 //! Fits a placement, a load and a cluster together, and fills the tables from them.
 //!
-//! Any fault here ends the query: a dispatch planned on part of its input would be wrong, not partial.
+//! A damaged file is reported and fills no table. Input that does not fit together ends the query.
 
 use std::sync::Arc;
 
@@ -27,7 +27,8 @@ pub(super) struct Setup {
     options: ExpertOptions,
     found: Found,
     placement_file: OnceCell<Option<Chosen<Placement>>>,
-    load_file: OnceCell<Option<Chosen<Load>>>,
+    /// With the name of one that was found, readable or not.
+    load_file: OnceCell<(Option<Chosen<Load>>, Option<String>)>,
 }
 
 /// Works a table's columns out of the chosen files.
@@ -76,14 +77,22 @@ impl Setup {
     }
 
     fn load_file(&self) -> Result<Option<&Chosen<Load>>> {
-        let choose = || match self.options.load.as_deref() {
-            Some(EVEN) => Ok(None),
-            Some(location) => self
-                .chooser
-                .load(&self.of_same_phase(&self.chooser.named(location, |found| found.loads).context("--load")?)),
-            None => Ok(self.announce("load", self.chooser.load(&self.of_same_phase(&self.found.loads))?)),
-        };
-        self.load_file.get_or_try_init(choose).map(Option::as_ref)
+        Ok(self.load_and_name()?.0.as_ref())
+    }
+
+    fn load_and_name(&self) -> Result<&(Option<Chosen<Load>>, Option<String>)> {
+        self.load_file.get_or_try_init(|| {
+            let candidates = self.of_same_phase(&match self.options.load.as_deref() {
+                Some(EVEN) => Vec::new(),
+                Some(location) => self.chooser.named(location, |found| found.loads).context("--load")?,
+                None => self.found.loads.clone(),
+            });
+            let chosen = self.chooser.load(&candidates)?;
+            let chosen = if self.options.load.is_none() { self.announce("load", chosen) } else { chosen };
+            let name =
+                chosen.as_ref().map(|chosen| &chosen.from).or(candidates.first()).map(|from| from.name().to_owned());
+            Ok((chosen, name))
+        })
     }
 
     fn announce<T>(&self, role: &str, chosen: Option<Chosen<T>>) -> Option<Chosen<T>> {
@@ -195,7 +204,7 @@ impl Setup {
         let (gpus, per_node) = self.cluster(placement.as_ref())?.unzip();
         let placement_name =
             self.placement_file()?.map(|chosen| chosen.from.name()).or(self.is_trivial().then_some(TRIVIAL));
-        let load_name = self.load_file()?.map(|chosen| chosen.from.name());
+        let load_name = &self.load_and_name()?.1;
         let layers = placement.as_ref().map(|placement| placement.layers.len()).or(tokens.as_ref().map(Vec::len));
         let placed = placement.map(|placement| placement.experts.unwrap_or_else(|| placement.experts_held()));
         let experts = self.options.experts.or(tokens.map(|counts| counts[0].len())).or(placed);

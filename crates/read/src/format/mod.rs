@@ -14,7 +14,9 @@ use crate::store::{FileRef, Input};
 /// A whole text file as UTF-8.
 pub fn read_text(input: &Input, file: &FileRef) -> Result<Bytes> {
     crate::limits::check_document_size(file.size)?;
-    text::decode(input.bytes(file)?)
+    let content = input.content(file, crate::limits::MAX_DOCUMENT_BYTES + 1)?;
+    crate::limits::check_document_size(content.len() as u64)?;
+    text::decode(content)
 }
 
 /// Runs `read` on a JSON file.

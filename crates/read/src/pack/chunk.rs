@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use arrow::array::{AsArray, Int64Array, RecordBatch, UInt32Array};
 use arrow::compute::{concat_batches, take_record_batch};
 use arrow::datatypes::{Int64Type, SchemaRef};
 use ascq_base::selection::{IdSet, Selection};
 use ascq_base::{Diagnostics, Error, say};
+use tokio_util::sync::CancellationToken;
 
 use super::destination::{Destination, fingerprint, table_file};
 use super::manifest::{FORMAT_VERSION, FileEntry, Messages, TableEntry};
@@ -29,6 +30,7 @@ pub struct Chunk {
     pub number: usize,
     pub parts: Vec<Part>,
     pub read: ReadFn,
+    pub stop: CancellationToken,
 }
 
 pub struct Written {
@@ -138,6 +140,7 @@ struct RowGroups<'a> {
 
 impl RowGroups<'_> {
     fn push(&mut self, batch: RecordBatch) -> Result<()> {
+        ensure!(!self.chunk.stop.is_cancelled(), Error::cancelled());
         self.rows += batch.num_rows();
         self.held.push(batch);
         if self.rows >= MAX_HELD_ROWS { self.flush() } else { Ok(()) }

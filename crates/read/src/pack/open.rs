@@ -31,6 +31,12 @@ impl Location {
         Location { discovery, pack: OnceCell::new() }
     }
 
+    /// Whether it is a pack of only some of the steps that were captured.
+    pub fn lacks_steps(&self) -> bool {
+        let pack = self.pack.get_or_try_init(|| Pack::find(&self.discovery));
+        pack.is_ok_and(|pack| pack.as_ref().is_some_and(|pack| pack.manifest.steps.is_some()))
+    }
+
     /// Searches it for one kind of input.
     pub fn source(&self, kind: &dyn InputKind) -> Result<Arc<dyn Source>> {
         if kind.searches(&self.discovery)
@@ -125,7 +131,12 @@ impl Pack {
             // No row group is empty, so the file's size bounds their number whatever the manifest says.
             let count = entry.rows.min(file.size << 10).div_ceil(PART_ROWS).max(1) as usize;
             for index in 0..count {
-                let options = Arc::new(serde_json::to_value(Share { file: entry.clone(), index, count })?);
+                let options = Arc::new(serde_json::to_value(Share {
+                    file: entry.clone(),
+                    index,
+                    count,
+                    columns: table.columns.len(),
+                })?);
                 parts.push(Part { rank, format: FORMAT.into(), files: vec![file.clone()], options, ..Part::default() });
             }
         }

@@ -95,7 +95,8 @@ fn footer_size(end: &[u8]) -> Result<u64> {
 
 pub struct Footer {
     pub metadata: Arc<ParquetMetaData>,
-    checksums: Vec<Vec<u32>>,
+    /// `None` in a file that another tool rewrote.
+    checksums: Option<Vec<Vec<u32>>>,
     size: u64,
     crc32: u32,
 }
@@ -110,6 +111,34 @@ impl Footer {
         Self::decode(&bytes)
     }
 
+    /// The footer of a file that another tool wrote in place of `entry`. It must hold as many rows, of the same ranks and steps.
+    pub fn read_rewritten(input: &Input, file: &FileRef, entry: &FileEntry) -> Result<Option<Self>> {
+        let last = |bytes: u64| input.range(file, file.size.saturating_sub(bytes)..file.size);
+        let Ok(size) = footer_size(&last(TAIL_BYTES)?) else { return Ok(None) };
+        let bytes = last(size)?;
+        let metadata =
+            ParquetMetaDataReader::decode_metadata(&bytes[..bytes.len().saturating_sub(TAIL_BYTES as usize)]);
+        // One of ours in the wrong place, or with a flipped bit, is damage.
+        let is_ours = |metadata: &ParquetMetaData| {
+            value_of::<serde_json::Value>(metadata, CHECKSUMS_KEY).is_ok()
+                && metadata.file_metadata().created_by().is_some_and(|writer| writer.starts_with("parquet-rs"))
+                && metadata.file_metadata().key_value_metadata().is_some_and(|pairs| pairs.len() == 2)
+        };
+        let Some(metadata) = metadata.ok().filter(|metadata| file.size != entry.size && !is_ours(metadata)) else {
+            return Ok(None);
+        };
+        let footer = Footer { metadata: Arc::new(metadata), checksums: None, size, crc32: 0 };
+        let found = footer.entry(String::new(), file.size);
+        ensure!(found.rows == entry.rows, say!("pack.rows_differ", rows = found.rows, listed = entry.rows));
+        let agrees = |found: Option<(i64, i64)>, listed| found.is_none() || found == listed;
+        ensure!(agrees(found.ranks, entry.ranks) && agrees(found.steps, entry.steps), say!("pack.edited"));
+        Ok(Some(footer))
+    }
+
+    pub fn is_rewritten(&self) -> bool {
+        self.checksums.is_none()
+    }
+
     /// The footer of a file that no manifest lists yet.
     pub fn read_unlisted(input: &Input, file: &FileRef) -> Result<Self> {
         let last = |bytes: u64| input.range(file, file.size.saturating_sub(bytes)..file.size);
@@ -119,7 +148,7 @@ impl Footer {
     fn decode(bytes: &[u8]) -> Result<Self> {
         ensure!(footer_size(bytes)? == bytes.len() as u64, say!("pack.footer_cut"));
         let metadata = ParquetMetaDataReader::decode_metadata(&bytes[..bytes.len() - TAIL_BYTES as usize])?;
-        let checksums = value_of(&metadata, CHECKSUMS_KEY)?;
+        let checksums = Some(value_of(&metadata, CHECKSUMS_KEY)?);
         Ok(Footer { metadata: Arc::new(metadata), checksums, size: bytes.len() as u64, crc32: crc32(bytes) })
     }
 
@@ -155,11 +184,12 @@ impl Footer {
             let range = range_of(&run[0]).start..range_of(&run[run.len() - 1]).end;
             fetched.ranges.push((range.start, input.range(file, range)?));
         }
+        let Some(checksums) = &self.checksums else { return Ok(fetched) };
         for place @ &(group, leaf) in &places {
             let range = range_of(place);
             let found = crc32(&fetched.get_bytes(range.start, (range.end - range.start) as usize)?);
             let column = self.metadata.row_group(group).column(leaf).column_path();
-            let expected = self.checksums.get(group).and_then(|sums| sums.get(leaf));
+            let expected = checksums.get(group).and_then(|sums| sums.get(leaf));
             ensure!(expected == Some(&found), say!("pack.column_corrupt", column, from = range.start, to = range.end));
         }
         Ok(fetched)

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use arrow::array::new_null_array;
-use arrow::compute::cast;
-use arrow::datatypes::{DataType, FieldRef, Schema};
+use anyhow::{Context, Result, ensure};
+use arrow::array::{ArrayRef, AsArray, new_null_array};
+use arrow::compute::{CastOptions, cast, cast_with_options};
+use arrow::datatypes::{DataType, FieldRef, Float64Type, Schema};
 use ascq_base::{Error, Message, say};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
@@ -27,6 +27,8 @@ pub struct Share {
     pub file: FileEntry,
     pub index: usize,
     pub count: usize,
+    /// How many columns the manifest lists.
+    pub columns: usize,
 }
 
 pub fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
@@ -44,9 +46,18 @@ pub fn damage(file: &FileEntry, cause: impl std::fmt::Display) -> Message {
 
 fn read_share(reading: &Reading, share: &Share, rows: &mut Rows) -> Result<()> {
     let (file, selection, wanted) = (reading.file()?, reading.selection, rows.projected_schema().clone());
-    let footer = Footer::read(reading.input, file, &share.file)?;
+    let footer = match Footer::read(reading.input, file, &share.file) {
+        Err(error) if !Error::ends_query(&error) => {
+            Footer::read_rewritten(reading.input, file, &share.file)?.ok_or(error)?
+        }
+        footer => footer?,
+    };
     let layout = footer.metadata.file_metadata().schema_descr();
     let stored = parquet_to_arrow_schema(layout, None)?;
+    if footer.is_rewritten() {
+        ensure!(stored.fields().len() >= share.columns, say!("pack.columns_lost"));
+        reading.diagnostics.note(say!("pack.rewritten", table = reading.table));
+    }
     for field in wanted.fields().iter().filter(|field| stored.index_of(field.name()).is_err()) {
         let (table, column) = (reading.table, field.name());
         reading.diagnostics.note(say!("pack.lacks_column", table, column));
@@ -77,11 +88,25 @@ fn read_share(reading: &Reading, share: &Share, rows: &mut Rows) -> Result<()> {
         for batch in batches.build()? {
             let batch = batch?;
             let column = |field: &FieldRef| match batch.column_by_name(field.name()) {
-                Some(column) => cast(column, field.data_type()),
+                Some(column) => exactly(column, field),
                 None => Ok(new_null_array(field.data_type(), batch.num_rows())),
             };
-            rows.push_batch(wanted.fields().iter().map(column).collect::<Result<_, _>>()?, batch.num_rows())?;
+            rows.push_batch(wanted.fields().iter().map(column).collect::<Result<_>>()?, batch.num_rows())?;
         }
     }
     Ok(())
+}
+
+/// `column` in the type of `field`. pandas keeps whole numbers with gaps as floats, which lose an instant's last digits.
+fn exactly(column: &ArrayRef, field: &FieldRef) -> Result<ArrayRef> {
+    if column.data_type().is_floating() && field.data_type().is_integer() {
+        let largest_exact = if column.data_type() == &DataType::Float64 { 1u64 << 53 } else { 1 << 24 } as f64;
+        let doubles = cast(column, &DataType::Float64)?;
+        let is_exact = |value: f64| value.fract() == 0.0 && value.abs() < largest_exact;
+        ensure!(
+            doubles.as_primitive::<Float64Type>().iter().flatten().all(is_exact),
+            say!("pack.digits_lost", column = field.name())
+        );
+    }
+    Ok(cast_with_options(column, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() })?)
 }

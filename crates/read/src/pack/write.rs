@@ -9,6 +9,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use ascq_base::selection::Selection;
 use ascq_base::sync::map_in_parallel;
 use ascq_base::{Error, Language, Message, Progress, say};
+use tokio_util::sync::CancellationToken;
 
 use super::chunk::{self, Chunk};
 use super::destination::{Destination, fingerprint};
@@ -30,6 +31,7 @@ pub struct Settings<'a> {
     pub kinds: Vec<&'a dyn InputKind>,
     pub read: ReadFn,
     pub progress: &'a Progress,
+    pub stop: &'a CancellationToken,
 }
 
 #[derive(Debug, Default)]
@@ -106,6 +108,7 @@ struct Plan {
     kept_files: Vec<FileRef>,
     used: HashSet<FileRef>,
     read: ReadFn,
+    stop: CancellationToken,
     language: Language,
 }
 
@@ -123,6 +126,7 @@ impl Plan {
             kept_files: Vec::new(),
             used: HashSet::new(),
             read: settings.read,
+            stop: settings.stop.clone(),
             language: discovery.diagnostics.language(),
         };
 
@@ -193,6 +197,7 @@ impl Plan {
                     number,
                     parts,
                     read: self.read,
+                    stop: self.stop.clone(),
                 };
                 self.chunks.extend(chunk::runs(parts).into_iter().enumerate().map(chunk));
                 TableEntry::new(&schema)

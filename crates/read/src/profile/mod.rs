@@ -21,9 +21,17 @@ use crate::source::{Discovery, InputKind, Source};
 use crate::store::{FileRef, Folder, Input};
 use crate::table::{ReadFn, Table};
 
-pub struct Profiles;
+/// Which of a location's profiles are read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, clap::Args, serde::Serialize)]
+#[command(about = None, long_about = None)]
+#[non_exhaustive]
+pub struct ProfileOptions {
+    /// Where DATA holds several jobs: the number of one in their list, or text that its captures' paths contain
+    #[arg(long, value_name = "N|TEXT", help_heading = "Input")]
+    pub job: Option<String>,
+}
 
-impl InputKind for Profiles {
+impl InputKind for ProfileOptions {
     fn name(&self) -> &'static str {
         "profile"
     }
@@ -33,11 +41,15 @@ impl InputKind for Profiles {
     }
 
     fn discover(&self, discovery: &Discovery) -> Result<Arc<dyn Source>> {
-        Ok(Arc::new(job::Job::new(discovery::find(discovery)?, discovery)))
+        Ok(Arc::new(job::Job::new(discovery::find(discovery, self.job.as_deref())?, discovery)))
     }
 
     fn may_be_input(&self, _: &Input, file: &FileRef) -> bool {
-        discovery::is_input_path(&file.path)
+        discovery::is_input_name(file.name())
+    }
+
+    fn is_capture(&self, folder: &Folder) -> bool {
+        discovery::is_written_by_profiler(folder)
     }
 
     fn skips(&self, folder: &Folder, child: &str) -> bool {

@@ -112,6 +112,8 @@ impl FileName {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FolderName {
     pub host: Option<String>,
+    /// The host's or the worker's name, and the process id.
+    pub process: Option<(String, u64)>,
     /// When the capture began, in local time, as milliseconds since 1970.
     pub stamp_ms: i64,
 }
@@ -119,14 +121,48 @@ pub struct FolderName {
 impl FolderName {
     pub fn parse(name: &str) -> Option<FolderName> {
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^(?:(.+)_[0-9]+|.+)_([0-9]{14})([0-9]{3})?_(ascend_pt|ascend_ms|[A-Za-z0-9]+)$")
+            Regex::new(r"^((.+)_([0-9]+)|.+)_([0-9]{14})([0-9]{3})?_(ascend_pt|ascend_ms|[A-Za-z0-9]+)$")
                 .expect("a valid pattern")
         });
+        // Frameworks and users put a worker's place in the job where the profiler would put the host.
+        static PLACE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new("(?i)(^|[_-])(rank|[dtpe]p)_?[0-9]+($|[_-])").expect("a valid pattern"));
         let parts = PATTERN.captures(name)?;
-        let seconds = chrono::NaiveDateTime::parse_from_str(&parts[2], "%Y%m%d%H%M%S").ok()?.and_utc().timestamp();
-        let milliseconds = parts.get(3).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0);
-        let host = parts.get(1).filter(|_| parts[4].starts_with("ascend_")).map(|host| host.as_str().to_owned());
-        Some(FolderName { host, stamp_ms: seconds * 1000 + milliseconds })
+        let seconds = chrono::NaiveDateTime::parse_from_str(&parts[4], "%Y%m%d%H%M%S").ok()?.and_utc().timestamp();
+        let milliseconds = parts.get(5).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0);
+        let named = parts.get(2).filter(|_| parts[6].starts_with("ascend_")).map(|name| name.as_str().to_owned());
+        Some(FolderName {
+            host: named.clone().filter(|_| !PLACE.is_match(&parts[1])),
+            process: named.zip(parts.get(3).and_then(|id| id.as_str().parse().ok())),
+
+            stamp_ms: seconds * 1000 + milliseconds,
+        })
+    }
+}
+
+/// A worker's place as vLLM names it, such as `dp1_pp0_tp2_ep6_rank2`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct WorkerName {
+    pub replica: i64,
+    pub rank: i64,
+    /// The rank is too high to be counted within the replica, as it usually is.
+    pub is_global: bool,
+    /// The replica has at least this many ranks.
+    pub replica_size: i64,
+}
+
+impl WorkerName {
+    pub fn parse(name: &str) -> Option<WorkerName> {
+        let number =
+            |key: &str| name.split('_').find_map(|part| Some(i64::from(part.strip_prefix(key)?.parse::<u16>().ok()?)));
+        let (replica, rank) = (number("dp")?, number("rank")?);
+        // The expert group runs through the tensor groups of all replicas.
+        let tensor_size = number("ep").zip(number("tp")).and_then(|(ep, tp)| (ep - tp).checked_div(replica));
+        let by_sizes = tensor_size.unwrap_or(0) * (number("pp").unwrap_or(0) + 1);
+        let is_first =
+            ["tp", "pp", "pcp"].into_iter().all(|key| number(key).unwrap_or(0) == 0) && number("tp").is_some();
+        let is_global = replica > 0 && (is_first && rank > 0 || (1..=rank).contains(&by_sizes));
+        Some(WorkerName { replica, rank, is_global, replica_size: by_sizes.max(rank + 1) })
     }
 }
 
@@ -148,6 +184,8 @@ mod tests {
         let host = |name| FolderName::parse(name).and_then(|name| name.host);
         assert_eq!(host("node_7_4100_20260310093000000_ascend_pt").as_deref(), Some("node_7"));
         assert_eq!(host("rank_0_ascend_pt"), None);
+        assert_eq!(host("rank_0_20260310093000000_ascend_ms"), None);
+        assert_eq!(host("dp0_pp0_tp1_ep1_rank1_901_20260310093000000_ascend_pt"), None);
         assert_eq!(host("PROF_000001_20260310093000000_ABCDEF"), None);
         assert!(FolderName::parse("PROF_000001_20260310093000000_ABCDEF").is_some());
     }

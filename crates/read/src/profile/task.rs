@@ -12,7 +12,6 @@ use super::role::Role;
 use crate::format::csv::{Csv, Scanned, Spellings};
 use crate::format::json::Json;
 use crate::format::read_json;
-use crate::format::sqlite::Database;
 use crate::store::FileRef;
 use crate::table::Reading;
 
@@ -31,12 +30,24 @@ pub struct Plan {
     /// The files are not inside a capture's folder.
     pub is_loose: bool,
     pub facts: Option<RankFacts>,
+    /// What the part's databases are held against, if their logs may be lost.
+    pub witnesses: Vec<Witness>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Witness {
+    pub rank: Option<i64>,
+    pub role: Role,
+    pub file: FileRef,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Piece {
     pub file: usize,
     pub bytes: Option<Range<u64>>,
+    /// Its number among the rank's pieces, and how many there are.
+    pub number: usize,
+    pub count: usize,
 }
 
 /// A group that the part's rank is, or may be, a member of.
@@ -98,15 +109,6 @@ impl<'a> Task<'a> {
         read_json(self.reading.input, self.file(role)?, read)
     }
 
-    pub fn database(&self, role: Role) -> Result<Database> {
-        Database::open(self.reading.input, self.file(role)?, &self.reading.part.files)
-    }
-
-    /// What `read` gets from a database, which is closed again before the part opens another.
-    pub fn in_database<T>(&self, role: Role, read: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-        read(&self.database(role)?)
-    }
-
     /// Runs `read` on each slice of the CSV with this role, or on this part's piece of it, and adds up what it scanned.
     pub fn csv(
         &self,
@@ -114,7 +116,7 @@ impl<'a> Task<'a> {
         header: &[Spellings],
         mut read: impl FnMut(Csv) -> Result<Scanned>,
     ) -> Result<Scanned> {
-        let (input, piece) = (self.reading.input, self.plan.piece.as_ref());
+        let (input, piece) = (self.reading.input, self.plan.piece.as_ref().filter(|_| role == Role::Kernels));
         let mut total = Scanned::default();
         for (index, file) in
             self.files(role).enumerate().filter(|(index, _)| piece.is_none_or(|piece| piece.file == *index))

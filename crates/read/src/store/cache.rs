@@ -58,6 +58,11 @@ impl LocalFile {
         Ok(LocalFile { path: path.to_path_buf(), held: None, _temporary: Some((path, removal)) })
     }
 
+    /// It is the input itself, which another program may be writing.
+    pub fn is_in_place(&self) -> bool {
+        self.held.is_none() && self._temporary.is_none()
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -78,9 +83,7 @@ impl Drop for LocalFile {
 
 impl Cache {
     pub fn new(limit: Option<u64>) -> Self {
-        let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-        Self::at(home.map(|home| home.join("ascq/objects")), limit.unwrap_or(DEFAULT_BYTES))
+        Self::at(ascq_base::folders::cache().map(|folder| folder.join("objects")), limit.unwrap_or(DEFAULT_BYTES))
     }
 
     fn at(folder: Option<PathBuf>, limit: u64) -> Self {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, ErrorKind, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex};
@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, bail};
 use ascq_base::sync::{lock, map_in_parallel};
 use ascq_base::{Diagnostics, Error, say};
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 use super::archive::{Window, spool_failure};
 use super::bucket::{Bucket, Object};
@@ -19,7 +19,9 @@ use super::cache::Cache;
 use super::listing::Skips;
 use super::network::wait;
 use super::open_archives::Archives;
-use super::{Allowed, FileRef, Listing, LocalFile, Meter, StoreOptions, Url, limits, listing, turn};
+use super::{
+    Allowed, FileRef, Folder, Listing, LocalFile, Meter, StoreOptions, Url, compression, limits, listing, turn,
+};
 
 /// Call its methods on blocking threads only.
 #[derive(Clone)]
@@ -162,6 +164,16 @@ impl Input {
         )
     }
 
+    /// The files and the folders' names in one folder.
+    pub fn look_into(&self, folder: &str) -> Result<Folder> {
+        let (skips, diagnostics): (Skips, _) = (|_, _| true, Diagnostics::default());
+        let listing = match self.resolve(folder)? {
+            Some((bucket, url)) => wait(async move { bucket.list(&url, skips, &diagnostics).await }),
+            None => listing::local(folder, self.allowed.as_deref(), skips, &diagnostics),
+        };
+        Ok(listing?.root)
+    }
+
     /// The one file at a location that the user typed.
     pub fn locate(&self, location: &str) -> Result<FileRef> {
         let folder = location.rsplit_once('/').map_or("", |(folder, _)| folder);
@@ -200,8 +212,32 @@ impl Input {
         wait(async move { object.bucket.remove(&object.file.path).await })
     }
 
-    /// The whole file as a stream.
+    /// The file's content as a stream, expanded if it is compressed.
     pub fn open(&self, file: &FileRef) -> Result<Box<dyn Read + Send>> {
+        const ENOUGH_TO_TELL: usize = 32 << 10;
+        let buffer = ENOUGH_TO_TELL.min(file.size as usize + 8);
+        compression::expanded(BufReader::with_capacity(buffer, self.open_stored(file)?), file.size)
+    }
+
+    /// The whole content, or its first `most` bytes.
+    pub fn content(&self, file: &FileRef, most: u64) -> Result<Bytes> {
+        let stored = if file.size <= most { self.bytes(file)? } else { self.range(file, 0..most)? };
+        if compression::codec(&stored).is_none() {
+            return Ok(stored);
+        }
+        let stream =
+            if file.size <= most { compression::expanded(stored.reader(), file.size)? } else { self.open(file)? };
+        let mut content = Vec::new();
+        stream.take(most).read_to_end(&mut content)?;
+        Ok(content.into())
+    }
+
+    /// The first bytes of the content. Looking at them does not make the file count as read.
+    pub fn head(&self, file: &FileRef, most: u64) -> Result<Bytes> {
+        Input { protected: Arc::default(), ..self.clone() }.content(file, most)
+    }
+
+    fn open_stored(&self, file: &FileRef) -> Result<Box<dyn Read + Send>> {
         self.protect([file]);
         if let Some(content) = self.member(file)? {
             return Ok(Box::new(content));
@@ -212,17 +248,18 @@ impl Input {
         Ok(Box::new(File::open(&file.path)?))
     }
 
+    /// The file as it is stored.
     pub fn bytes(&self, file: &FileRef) -> Result<Bytes> {
         if !file.is_local() {
             self.protect([file]);
             return self.range(file, 0..file.size);
         }
         let mut content = Vec::with_capacity(file.size as usize + 1);
-        self.open(file)?.read_to_end(&mut content)?;
+        self.open_stored(file)?.read_to_end(&mut content)?;
         Ok(content.into())
     }
 
-    /// The bytes of `range` that lie inside the file.
+    /// The stored bytes of `range` that lie inside the file.
     pub fn range(&self, file: &FileRef, range: Range<u64>) -> Result<Bytes> {
         let range = range.start..range.end.min(file.size);
         if let Some(content) = self.member(file)? {
@@ -238,8 +275,11 @@ impl Input {
     /// For SQLite, which needs a path. The file must not be written to.
     pub fn local_file(&self, file: &FileRef) -> Result<LocalFile> {
         self.protect([file]);
-        if let Some(content) = self.member(file)? {
-            return LocalFile::copy_of(content).map_err(|error| Error::store(spool_failure(&error)).into());
+        if file.is_compressed() || self.member(file)?.is_some() {
+            return LocalFile::copy_of(self.open(file)?).map_err(|error| match error.get_ref() {
+                Some(cause) if cause.is::<Error>() => error.into(),
+                _ => Error::store(spool_failure(&error)).into(),
+            });
         }
         self.local_stored(file)
     }

@@ -165,6 +165,8 @@ impl Walk<'_> {
         let is_link = entry.file_type()?.is_symlink();
         match fs::metadata(entry.path()) {
             Err(_) if is_link => skip(say!("file.broken_link")),
+            // Such as the journal of a transaction that has just ended.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => skip(Message::of(error)),
             Ok(metadata) if raw_name.to_str().is_none() => {
                 let may_look = !is_link || self.allowed.is_none();
@@ -199,7 +201,7 @@ impl Walk<'_> {
 
 /// Whether there is a file of a format that some reader takes, at most `depth` folders down.
 fn may_hold_input(folder: &Path, depth: usize) -> bool {
-    const FORMATS: [&str; 6] = ["csv", "json", "db", "pt", "pth", "npy"];
+    const FORMATS: [&str; 8] = ["csv", "json", "db", "pt", "pth", "npy", "gz", "zst"];
     let Ok(entries) = fs::read_dir(folder) else { return true };
     entries.flatten().any(|entry| match entry.file_type() {
         Ok(kind) if kind.is_dir() => depth > 0 && may_hold_input(&entry.path(), depth - 1),

@@ -4,6 +4,7 @@ mod allow;
 mod archive;
 mod bucket;
 mod cache;
+mod compression;
 mod input;
 mod limits;
 mod listing;
@@ -11,6 +12,7 @@ pub mod network;
 mod open_archives;
 mod options;
 mod output;
+mod own_output;
 mod traffic;
 pub mod turn;
 mod url;
@@ -24,6 +26,7 @@ pub use input::Input;
 pub use listing::{Folder, Listing};
 pub use options::{Addressing, StoreOptions};
 pub use output::OutputFile;
+pub use own_output::is_own_output;
 use serde::{Deserialize, Serialize};
 pub use traffic::{Meter, Traffic};
 pub use url::Url;
@@ -43,8 +46,14 @@ pub struct FileRef {
 }
 
 impl FileRef {
+    /// Without the ending that compression adds.
     pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        compression::plain_name(self.path.rsplit('/').next().unwrap_or_default())
+    }
+
+    /// Its name says so. It can then be read only from its start.
+    pub fn is_compressed(&self) -> bool {
+        compression::plain_name(&self.path).len() < self.path.len()
     }
 
     pub fn is_local(&self) -> bool {

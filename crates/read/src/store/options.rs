@@ -1,7 +1,7 @@
 //! The flags that say how to reach object storage. Keys are never flags, which other users could read.
 
 /// How to reach object storage.
-#[derive(Debug, Clone, Default, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args, serde::Serialize)]
 #[command(about = None, long_about = None)]
 #[non_exhaustive]
 pub struct StoreOptions {
@@ -35,13 +35,15 @@ pub struct StoreOptions {
 
     /// If set, nothing else is listed or read.
     #[arg(skip)]
+    #[serde(skip)]
     #[doc(hidden)]
     pub allowed: Option<std::sync::Arc<super::Allowed>>,
 }
 
 const HEADING: &str = "Buckets";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Addressing {
     Path,
     Virtual,

@@ -22,6 +22,7 @@ pub struct OutputFile {
     input: Input,
     target: Target,
     draft: BufWriter<File>,
+    is_among_input: bool,
 }
 
 enum Target {
@@ -58,7 +59,13 @@ impl OutputFile {
             input: input.clone(),
             target,
             draft: BufWriter::new(draft),
+            is_among_input: false,
         })
+    }
+
+    /// Has it remembered as ascq's own, so that a later output may replace it.
+    pub fn among_input(self) -> Self {
+        OutputFile { is_among_input: true, ..self }
     }
 
     pub(crate) fn destination(&self) -> &str {
@@ -71,6 +78,8 @@ impl OutputFile {
     }
 
     pub fn commit(self) -> Result<()> {
+        let version = || self.is_among_input.then(|| self.input.locate(&self.destination).ok()).flatten();
+        let replaced = version();
         let finish = || -> Result<()> {
             let content = self.draft.into_inner().map_err(io::Error::from)?;
             // More input may have been read since the draft was begun.
@@ -87,7 +96,9 @@ impl OutputFile {
                 Target::Device => Ok(()),
             }
         };
-        finish().with_context(|| format!("cannot write {}", self.destination))
+        finish().with_context(|| format!("cannot write {}", self.destination))?;
+        version().inspect(|file| super::own_output::remember(file, replaced.as_ref()));
+        Ok(())
     }
 }
 

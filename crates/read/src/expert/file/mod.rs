@@ -14,10 +14,9 @@ mod torch;
 
 use std::io::Read;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use ascq_base::{Error, Message, say, text};
 use bytes::Bytes;
-use flate2::read::MultiGzDecoder;
 pub(super) use tensor::Tensor;
 
 use crate::store::{FileRef, Input};
@@ -26,7 +25,6 @@ pub(super) const MAP_KEY: &str = "physical_to_logical_map";
 pub(super) const COUNT_KEY: &str = "logical_count";
 pub(super) const SLOT_COUNT_KEY: &str = "global_physical_count";
 pub(super) const LAYERS_KEY: &str = "layer_list";
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// What one file holds.
 #[derive(Debug, Default)]
@@ -52,13 +50,12 @@ impl Content {
 
 pub(super) fn read(input: &Input, file: &FileRef) -> Result<Content> {
     limits::check_bytes(say!("file.whole"), file.size)?;
-    parse(input.bytes(file)?)
+    let content = input.content(file, limits::MAX_FILE_BYTES + 1)?;
+    limits::check_bytes(say!("file.expanded"), content.len() as u64)?;
+    parse(content)
 }
 
-pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
-    if bytes.starts_with(GZIP_MAGIC) {
-        bytes = gunzip(&bytes).with_context(|| say!("file.not_unpacked"))?;
-    }
+pub(super) fn parse(bytes: Bytes) -> Result<Content> {
     match &bytes[..] {
         [b'P', b'K', ..] => torch::parse(bytes),
         [0x93, ..] => npy::parse(bytes).map(Content::bare),
@@ -75,26 +72,6 @@ pub(super) fn parse(mut bytes: Bytes) -> Result<Content> {
             }
         }
     }
-}
-
-/// The first bytes of a file's content, to recognise it by.
-pub(super) fn head(input: &Input, file: &FileRef) -> Result<Bytes> {
-    const HEAD_BYTES: u64 = 64 << 10;
-    let head = input.range(file, 0..HEAD_BYTES)?;
-    if !head.starts_with(GZIP_MAGIC) {
-        return Ok(head);
-    }
-    let mut expanded = Vec::new();
-    // The stream is cut on purpose, so its error says nothing.
-    let _ = MultiGzDecoder::new(&head[..]).take(HEAD_BYTES).read_to_end(&mut expanded);
-    Ok(expanded.into())
-}
-
-/// Measures first, so that a file that expands without end takes no memory.
-fn gunzip(packed: &[u8]) -> Result<Bytes> {
-    let size = std::io::copy(&mut MultiGzDecoder::new(packed).take(limits::MAX_FILE_BYTES + 1), &mut std::io::sink())?;
-    limits::check_bytes(say!("file.expanded"), size)?;
-    expand(MultiGzDecoder::new(packed), size)
 }
 
 fn expand(packed: impl Read, limit: u64) -> Result<Bytes> {

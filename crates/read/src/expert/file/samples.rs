@@ -63,9 +63,3 @@ pub fn recording() -> Vec<u8> {
     let records = [b"](", &dict(&[("global_physical_count", &whole)])[..], b"q\x07h\x07e"].concat();
     pickle(&dict(&[("records", &records), ("last_physical_to_logical_map", &whole)]))
 }
-
-pub fn gzip(content: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(content).unwrap();
-    encoder.finish().unwrap()
-}

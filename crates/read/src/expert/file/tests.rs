@@ -1,5 +1,6 @@
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -35,7 +36,6 @@ fn every_container_gives_the_same_placement() {
         MAP_JSON.into(),
         DEVICES_JSON.into(),
         utf16,
-        gzip(MAP_JSON.as_bytes()),
         npy("<i8", "False", "(2, 4)", &little(&MAP)),
         npy("<i8", "True", "(2, 4)", &little(&by_column)),
         npy(">i2", "False", "(2, 4)", &MAP.map(|id| (id as i16).to_be_bytes()).concat()),
@@ -190,7 +190,7 @@ fn read_mutation(seed: u64) -> bool {
         6 => pt(&mutate(&recording(), rng), &little(&MAP)),
         7 => mutate(&pt(&map_pickle(), &little(&MAP)), rng),
         8 => mutate(b"Counts\n1.234;5;6\n7;8;9,0\n", rng),
-        _ => mutate(&gzip(LOAD_JSON.as_bytes()), rng),
+        _ => mutate(LOAD_JSON.as_bytes(), rng),
     };
     let read = std::panic::catch_unwind(|| placement(&bytes).is_ok() | tokens(&bytes).is_ok());
     read.unwrap_or_else(|_| panic!("seed {seed} made a reader panic"))

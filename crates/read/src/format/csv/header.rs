@@ -75,17 +75,22 @@ impl Layout {
     pub fn detect(head: &str, required: &[Spellings]) -> Result<Layout> {
         ensure!(!head.trim().is_empty(), say!("file.empty"));
         let mut closest: Option<(usize, Header)> = None;
+        let has_one_column = required.is_empty() && !head.bytes().any(|byte| DELIMITERS.contains(&byte));
         for start in line_starts(head).take(MAX_TITLE_LINES + 1) {
             let mut splits = DELIMITERS.map(|delimiter| (delimiter, split_record(&head[start..], delimiter)));
             splits.sort_by_key(|(_, (cells, _))| std::cmp::Reverse(cells.len()));
-            for (delimiter, (cells, length)) in splits.into_iter().filter(|(_, (cells, _))| cells.len() > 1) {
+            for (delimiter, (cells, length)) in
+                splits.into_iter().filter(|(_, (cells, _))| cells.len() > 1 || has_one_column)
+            {
                 ensure!(
                     cells.len() <= MAX_COLUMNS,
                     Error::limit(say!("limit.columns", cells = cells.len(), max_columns = MAX_COLUMNS))
                 );
                 let header = Header::new(&cells);
                 let found = required.iter().filter(|column| header.find(column).is_some()).count();
-                if found == required.len() && (found > 0 || header.is_plausible()) {
+                if found == required.len()
+                    && (found > 0 || header.is_plausible() || has_one_column && header.width() == 1)
+                {
                     let body = start + length;
                     let is_whole = (body as u64) < HEAD_BYTES || head[..body].ends_with(['\n', '\r']);
                     ensure!(is_whole, Error::limit(say!("limit.header", kib = HEAD_BYTES >> 10)));

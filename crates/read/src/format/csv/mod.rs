@@ -4,6 +4,7 @@
 
 mod header;
 mod line;
+mod needs;
 mod record;
 mod scan;
 
@@ -15,6 +16,7 @@ use ascq_base::{say, text};
 use bytes::{Buf, Bytes};
 use header::Layout;
 pub use header::{Header, Spellings};
+pub use needs::Need;
 pub use record::Record;
 pub use scan::Scanned;
 
@@ -57,7 +59,8 @@ impl<'a> Csv<'a> {
         // Before all of what may be no CSV is read.
         Layout::detect(&text::decode_lossy(&head), required)?;
         crate::limits::check_document_size(file.size)?;
-        stream.read_to_end(&mut head)?;
+        stream.take(crate::limits::MAX_DOCUMENT_BYTES).read_to_end(&mut head)?;
+        crate::limits::check_document_size(head.len() as u64)?;
         let mut text = Vec::from(text::decode(head.into())?);
         if !text.contains(&b'\n') {
             text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
@@ -77,7 +80,8 @@ impl<'a> Csv<'a> {
         range: Range<u64>,
     ) -> Result<Option<Self>> {
         let head = input.range(file, 0..HEAD_BYTES)?;
-        let Some(layout) = streamable_layout(&head, required)? else {
+        let layout = if file.is_compressed() { None } else { streamable_layout(&head, required)? };
+        let Some(layout) = layout else {
             return (range.start == 0).then(|| Self::open(input, file, required)).transpose();
         };
         let body = layout.body as u64;
@@ -111,7 +115,7 @@ impl<'a> Csv<'a> {
         let wanted = columns.iter().flatten().max().map_or(0, |last| last + 1);
         let mut scan = scan::Scan::new(&self.layout, wanted, each);
         scan.tolerates_gap = self.tolerates_gap;
-        let result = scan.run(&mut self.body, self.file.size);
+        let result = scan.run(&mut self.body, if self.file.is_compressed() { u64::MAX } else { self.file.size });
         let in_file = |line: u64| match self.skipped {
             Some(bytes) => Ok(line + count_lines(self.input.open(self.file)?.take(bytes))?),
             None => anyhow::Ok(line + self.layout.lines_above),

@@ -31,7 +31,7 @@ pub fn role_of(input: &Input, file: &FileRef) -> Result<Option<Role>> {
         (memory::HEADER, Role::MemoryRecord),
         (allocations::HEADER, Role::OperatorMemory),
     ];
-    let head = input.range(file, 0..csv::HEAD_BYTES)?;
+    let head = input.head(file, csv::HEAD_BYTES)?;
     if head.starts_with(sqlite::MAGIC) {
         let database = Database::open(input, file, &[])?;
         return Ok(TABLES.into_iter().find(|(table, _)| database.has(table)).map(|(_, role)| role));

@@ -1,15 +1,18 @@
 //! From a listing to one capture for each rank. Names usually say enough, so that no file is opened.
 
 mod content;
+mod jobs;
 mod newest;
 mod numbering;
 mod walk;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use ascq_base::selection::IdSet;
 use ascq_base::{Error, say};
-pub use walk::{is_input_path, skips};
+use jobs::Candidate;
+pub use walk::{is_input_name, is_written_by_profiler, skips};
 
+use super::files::reader::Reader;
 use super::role::Role;
 use crate::profile::capture::{Capture, Layout};
 use crate::source::Discovery;
@@ -21,21 +24,38 @@ pub struct Found {
     pub summary: Option<Capture>,
 }
 
-pub fn find(discovery: &Discovery) -> Result<Found> {
-    let (mut summaries, captures): (Vec<_>, Vec<_>) =
+/// `job` is a number in the list of jobs, or else part of the path of the captures that are meant.
+pub fn find(discovery: &Discovery, job: Option<&str>) -> Result<Found> {
+    let (mut summaries, mut captures): (Vec<_>, Vec<_>) =
         walk::captures(discovery)?.into_iter().partition(|capture| capture.layout == Layout::Cluster);
     // Any other CSV or database may be the result of an earlier run.
     let files = summaries.iter().chain(&captures).flat_map(|capture| &capture.files);
     discovery
         .input
         .protect(files.filter(|(role, _)| !matches!(role, Role::OtherCsv | Role::OtherDb)).map(|(_, file)| file));
-    let captures = newest::one_for_each_rank(numbering::number(captures, discovery)?, discovery)?;
+    let number = job.and_then(|job| job.parse().ok());
+    if let Some(part) = job.filter(|_| number.is_none()) {
+        let root = discovery.listing()?.root.path.len();
+        let is_meant = |capture: &Capture| capture.path.get(root..).is_some_and(|below| below.contains(part));
+        captures.retain(is_meant);
+        summaries.retain(is_meant);
+        ensure!(
+            !(captures.is_empty() && summaries.is_empty()),
+            say!("profile.no_such_job", location = discovery.location, part)
+        );
+    }
+    // Damage that is met here is reported by the tables that the file fills.
+    let reader = Reader { input: discovery.input.clone(), diagnostics: discovery.diagnostics.apart() };
+    if captures.is_empty() && summaries.len() > 1 {
+        let alone = summaries.into_iter().map(|summary| Candidate { captures: vec![summary], notes: Vec::new() });
+        summaries = jobs::pick(alone.collect(), number, discovery)?;
+    } else {
+        captures = jobs::pick(jobs::find(numbering::number(captures, discovery)?, &reader)?, number, discovery)?;
+    }
+    newest::warn_if_days_apart(&captures, discovery);
     if summaries.len() > 1 {
-        let folders = summaries.iter().map(|summary| summary.path.as_str());
-        if captures.is_empty() {
-            return Err(newest::several_jobs(discovery, folders));
-        }
-        discovery.diagnostics.note(say!("profile.several_summaries", folders = newest::some_of(folders)));
+        let (first, count) = (&summaries[0].path, summaries.len() - 1);
+        discovery.diagnostics.note(say!("profile.several_summaries", folders = say!("list.and_more", first, count)));
         summaries.clear();
     }
     let found = Found { captures, summary: summaries.pop() };

@@ -1,5 +1,7 @@
 //! Gives each capture its global rank.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use ascq_base::{Message, say};
 
@@ -8,7 +10,7 @@ use crate::format::read_json;
 use crate::format::sqlite::Database;
 use crate::limits::check_rank;
 use crate::profile::files::metadata::{self, Info, KnownLists, Metadata};
-use crate::profile::role::{FileName, Role};
+use crate::profile::role::{FileName, Role, WorkerName};
 use crate::profile::task::survive;
 use crate::source::Discovery;
 use crate::store::Input;
@@ -19,7 +21,11 @@ pub fn number(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<C
     let mut unnamed: Vec<_> = captures.iter_mut().filter(|capture| capture.rank.is_none()).collect();
     let ranks = discovery.input.each(&unnamed, |capture| rank_in_files(capture, &discovery.input));
     for (capture, rank) in unnamed.iter_mut().zip(ranks) {
-        capture.rank = rank?.or_else(|| rank_in_path(capture, &discovery.listing().ok()?.root.path));
+        capture.rank = rank?;
+    }
+    number_across_replicas(&mut captures, discovery);
+    for capture in captures.iter_mut().filter(|capture| capture.rank.is_none()) {
+        capture.rank = rank_in_path(capture, &discovery.listing()?.root.path);
     }
     // A stray copy of one file must not displace its rank's capture, or pass for another rank.
     let is_stray = |capture: &Capture| capture.layout == Layout::Loose && capture.rank.is_none();
@@ -41,6 +47,27 @@ pub fn number(mut captures: Vec<Capture>, discovery: &Discovery) -> Result<Vec<C
         false
     });
     Ok(captures)
+}
+
+/// vLLM counts ranks within each data-parallel replica. The files' own numbers stand only if they tell all workers apart.
+fn number_across_replicas(captures: &mut [Capture], discovery: &Discovery) {
+    let worker = |capture: &Capture| capture.path.rsplit('/').take(3).find_map(WorkerName::parse);
+    let mut named: Vec<_> = captures.iter_mut().filter_map(|capture| Some((worker(capture)?, capture))).collect();
+    let (mut holders, is_global) = (HashMap::new(), named.iter().any(|(name, _)| name.is_global));
+    let is_own = |(name, capture): &(WorkerName, &mut Capture)| {
+        let place = (name.replica, name.rank);
+        capture.rank.is_some_and(|rank| {
+            (is_global || name.replica == 0 || rank != name.rank) && *holders.entry(rank).or_insert(place) == place
+        })
+    };
+    if named.iter().all(is_own) {
+        return;
+    }
+    let size = named.iter().map(|(name, _)| name.replica_size).max().filter(|_| !is_global).unwrap_or(0);
+    named.iter_mut().for_each(|(name, capture)| capture.rank = Some(name.replica * size + name.rank));
+    if !is_global {
+        discovery.diagnostics.note(say!("profile.numbered_by_name", size));
+    }
 }
 
 fn rank_in_file_names(capture: &Capture) -> Option<i64> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Capture, Layout};
-use crate::profile::role::{FileName, Role};
+use crate::profile::role::{FileName, FolderName, Role};
 use crate::source::Discovery;
 use crate::store::{FileRef, Folder};
 
@@ -31,19 +31,16 @@ pub fn captures(discovery: &Discovery) -> Result<Vec<Capture>> {
     Ok(found)
 }
 
-/// Whether the file at `path` is a profiler's, by its name. Any other CSV may be the result of an earlier command.
-pub fn is_input_path(path: &str) -> bool {
-    const RAW_ONLY: [&str; 6] =
-        ["l2_cache", "npu_module_mem", "static_op_mem", "data_preprocess", "task_time", "communication_statistic"];
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_in_output = folder.ends_with(OUTPUT) || folder.ends_with(MSPROF_OUTPUT);
-    match Role::of_name(name) {
-        Some(Role::OtherCsv) => {
-            is_in_output && FileName::parse(name).is_some_and(|name| RAW_ONLY.contains(&&*name.kind))
-        }
-        Some(Role::OtherDb) => is_in_output,
-        role => role.is_some(),
-    }
+/// Whether the file is a profiler's by its name. Any other CSV may be the result of an earlier command.
+pub fn is_input_name(name: &str) -> bool {
+    Role::of_name(name).is_some_and(|role| !matches!(role, Role::OtherCsv | Role::OtherDb))
+}
+
+pub fn is_written_by_profiler(folder: &Folder) -> bool {
+    [OUTPUT, MSPROF_OUTPUT, "cluster_analysis_output"].contains(&folder.name())
+        || [OUTPUT, MSPROF_OUTPUT].iter().any(|name| folder.folder(name).is_some())
+        || FolderName::parse(folder.name()).is_some()
+            && (folder.name().starts_with("PROF_") || folder.name().contains("_ascend_"))
 }
 
 /// Raw profiler data is thousands of files that no reader opens.
@@ -154,8 +151,8 @@ fn single_file(file: &FileRef, discovery: &Discovery) -> Result<Option<Capture>>
         return Ok(None);
     };
     let mut files = vec![(role, file.clone())];
-    if role.is_database() && file.is_local() {
-        let journal = |suffix| discovery.input.locate(&format!("{}{suffix}", file.path)).ok();
+    if role.is_database() {
+        let journal = |suffix| discovery.input.locate(&format!("{file}{suffix}")).ok();
         files.extend(
             crate::format::sqlite::JOURNAL_SUFFIXES.into_iter().filter_map(journal).map(|file| (Role::Journal, file)),
         );

@@ -91,21 +91,34 @@ fn has_connections(database: &Database, table: &str) -> Result<bool> {
 }
 
 /// When the host began each launch, by `connectionId`.
-fn launches(database: &Database, condition: &str) -> Result<HashMap<i64, i64>> {
-    let mut starts = HashMap::default();
-    if !has_connections(database, "CANN_API")? {
-        return Ok(starts);
+#[derive(Default)]
+struct Launches(HashMap<i64, i64>);
+
+impl Launches {
+    fn read(database: &Database, condition: &str) -> Result<Self> {
+        let mut starts = HashMap::default();
+        if has_connections(database, "CANN_API")? {
+            let clause = format!("WHERE CAST(type AS INTEGER) = {NODE_LEVEL} {condition}");
+            database.scan("CANN_API", &["connectionId", "startNs"], &clause, |row| {
+                starts.extend(row.integer(0)?.zip(row.integer(1)?));
+                Ok(())
+            })?;
+        }
+        Ok(Launches(starts))
     }
-    database.scan(
-        "CANN_API",
-        &["connectionId", "startNs"],
-        &format!("WHERE CAST(type AS INTEGER) = {NODE_LEVEL} {condition}"),
-        |row| {
-            starts.extend(row.integer(0)?.zip(row.integer(1)?));
-            Ok(())
-        },
-    )?;
-    Ok(starts)
+
+    fn of(&self, connection: i64) -> Option<i64> {
+        self.0.get(&connection).copied()
+    }
+}
+
+/// A graph's work runs many times under one id. Its launch only recorded it, and says nothing of when it ran.
+fn forget_replayed<'a>(runs: impl Iterator<Item = (i64, &'a mut Run)>) {
+    let mut launched: Vec<_> = runs.filter(|(_, run)| run.launch_ns.is_some()).collect();
+    launched.sort_by_key(|(id, _)| *id);
+    for replays in launched.chunk_by_mut(|a, b| a.0 == b.0).filter(|runs| runs.len() > 1) {
+        replays.iter_mut().for_each(|(_, run)| run.launch_ns = None);
+    }
 }
 
 /// Ids into `STRING_IDS`, but for the last.
@@ -145,7 +158,8 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
         "?inputShapes",
         "?outputShapes",
         "?inputDataTypes",
-        "?blockDim|blockNum|block_dim",
+        // Where both are there, `blockDim` is the id of a string.
+        "?blockNum|blockDim|block_dim",
     ];
     database.scan("COMPUTE_TASK_INFO", &columns, "", |row| {
         let info = KernelInfo {
@@ -160,7 +174,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
         infos.extend(row.integer(0)?.map(|task| (task, info)));
         Ok(())
     })?;
-    let launches = if with_launches { launches(database, "")? } else { HashMap::default() };
+    let launches = if with_launches { Launches::read(database, "")? } else { Launches::default() };
     let mut kernels = Vec::with_capacity(infos.len());
     database.scan(
         "TASK",
@@ -172,7 +186,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             };
             let (start_ns, end_ns) =
                 row.integer(1)?.zip(row.integer(2)?).with_context(|| say!("profile.kernel_untimed"))?;
-            let launch_ns = row.integer(3)?.and_then(|connection| launches.get(&connection).copied());
+            let launch_ns = row.integer(3)?.and_then(|connection| launches.of(connection));
             kernels.push(Kernel {
                 run: Run { start_ns, end_ns, launch_ns, step: None },
                 task,
@@ -182,8 +196,13 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             Ok(())
         },
     )?;
-    let launched = with_launches.then_some(launches.len());
+    let launched = with_launches.then_some(launches.0.len());
+    forget_replayed(kernels.iter_mut().map(|kernel| (kernel.task, &mut kernel.run)));
     partial::check_kernels(database, KernelCounts { described: infos.len(), run: kernels.len(), launched })?;
+    database.check_floor(
+        partial::KERNELS,
+        kernels.iter().map(|kernel| microseconds(kernel.run.start_ns, kernel.run.end_ns)).sum(),
+    )?;
     Ok(kernels)
 }
 
@@ -201,21 +220,20 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
     let columns =
         ["opName", "startNs", "endNs", "?connectionId", "?groupName", "?opId", "?retry", "?dataType", "?count"];
     let mut group_ids: HashMap<Option<i64>, Option<String>> = HashMap::default();
-    let mut calls = Vec::new();
+    let (mut calls, types) = (Vec::new(), database.names("ENUM_HCCL_DATA_TYPE", "name")?);
     database.scan("COMMUNICATION_OP", &columns, &clause, |row| {
         let (start_ns, end_ns) = row.integer(1)?.zip(row.integer(2)?).with_context(|| say!("profile.call_untimed"))?;
         let group = row.integer(4)?;
         let elements = row.double(8)?.filter(|&count| count > 0.0).map(|count| count as i64);
+        let data_type = row.integer(7)?;
+        let bits =
+            data_type.and_then(element_bytes).map(|bytes| 8 * bytes).or_else(|| element_bits(types.get(data_type)?));
         let call = Call {
             name: names::split_group(strings.of(row, 0)?.with_context(|| say!("profile.call_unnamed"))?).0.to_owned(),
             group: group_ids.entry(group).or_insert_with(|| strings.get(group).map(names::group_id)).clone(),
             start_ns: Some(start_ns),
             duration_us: Some(microseconds(start_ns, end_ns)),
-            payload_bytes: row
-                .integer(7)?
-                .and_then(element_bytes)
-                .zip(elements)
-                .and_then(|(size, count)| size.checked_mul(count)),
+            payload_bytes: bits.zip(elements).and_then(|(bits, count)| Some(bits.checked_mul(count)? / 8)),
             retry: row.integer(6)?.map(|retry| retry != 0),
             id: row.integer(5)?,
             connection: row.integer(3)?,
@@ -226,23 +244,26 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
         Ok(())
     })?;
     partial::check_calls(database)?;
+    database.check_floor(partial::CALLS, calls.len() as f64)?;
     Ok(calls)
 }
 
 /// The run of each of [`calls`].
 pub fn runs(database: &Database, calls: &[Call]) -> Result<Vec<Run>> {
     let launches = if calls.iter().any(|call| call.connection.is_some()) {
-        launches(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?
+        Launches::read(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?
     } else {
-        HashMap::default()
+        Launches::default()
     };
     let run = |call: &Call| Run {
         start_ns: call.start_ns.unwrap_or_default(),
         end_ns: call.end_ns.unwrap_or_default(),
-        launch_ns: call.connection.and_then(|connection| launches.get(&connection).copied()),
+        launch_ns: call.connection.and_then(|connection| launches.of(connection)),
         step: None,
     };
-    Ok(calls.iter().map(run).collect())
+    let mut runs: Vec<_> = calls.iter().map(run).collect();
+    forget_replayed(calls.iter().map(|call| call.connection.unwrap_or_default()).zip(&mut runs));
+    Ok(runs)
 }
 
 /// Gives a step to those of [`calls`] that have none.
@@ -266,9 +287,15 @@ pub fn calls_in_steps(database: &Database, strings: &Names, device: Option<i64>)
     Ok(calls)
 }
 
-/// The size of each `ENUM_HCCL_DATA_TYPE`.
+/// The size of each `ENUM_HCCL_DATA_TYPE`. From 14 on they are 8-bit floats.
 fn element_bytes(data_type: i64) -> Option<i64> {
-    [1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16].get(usize::try_from(data_type).ok()?).copied()
+    const SIZES: [i64; 18] = [1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16, 0, 1, 1, 1, 1];
+    SIZES.get(usize::try_from(data_type).ok()?).copied().filter(|&size| size > 0)
+}
+
+/// For a type that only the file knows: its name begins with its width in bits, as in `FP4E2M1`.
+fn element_bits(name: &str) -> Option<i64> {
+    name.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }
 
 #[cfg(test)]

@@ -94,7 +94,14 @@ pub fn scan(task: &Task, mut each: impl FnMut(&KernelColumns, &Record, bool) -> 
 
 /// A file cut at a line end looks whole, but the rank's summaries then describe more work than it holds.
 /// Where `op_statistic.csv` counts more kernels, that is damage. Step times alone only raise a suspicion.
-pub fn check_whole(task: &Task, kernels: u64, coverage: impl FnOnce() -> Result<Coverage>) -> Result<()> {
+pub fn check_whole(task: &Task, coverage: Coverage) -> Result<()> {
+    let (mut kernels, mut listed_us) = (coverage.kernels, coverage.us);
+    if let Some(piece) = &task.plan.piece {
+        let file = format!("{:?} {}", task.rank, task.reading.part.place());
+        let whole = task.reading.diagnostics.add_piece(&file, piece.number, piece.count, (kernels, listed_us));
+        let Some(whole) = whole else { return Ok(()) };
+        (kernels, listed_us) = whole;
+    }
     let counted = if task.has(Role::OpStatistic) { survive(statistics::kernel_count(task))?.ok() } else { None };
     if counted.is_some_and(|counted| counted <= kernels) {
         return Ok(());
@@ -103,7 +110,7 @@ pub fn check_whole(task: &Task, kernels: u64, coverage: impl FnOnce() -> Result<
     if counted.is_none() && computing.is_none() {
         return Ok(());
     }
-    let listed_us = coverage()?.us;
+
     match (counted, computing.map(|computing| listed_us / computing)) {
         (_, Some(share)) if share.is_nan() || share >= 0.98 => {}
         (Some(counted), _) => {

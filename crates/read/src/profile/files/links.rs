@@ -69,7 +69,7 @@ pub fn from_json(json: &mut Json) -> Result<Vec<Link>> {
                     "Transport Type" => link.flow.transport = traffic::transport(&json.scalar()?.unwrap_or_default()),
                     "Transit Size(MB)" => link.flow.bytes = traffic::bytes(json.number()?),
                     "Transit Time(ms)" => link.flow.us = duration_us(json)?.unwrap_or(0.0),
-                    "Op Name" => link.name_call(json.scalar()?.as_deref()),
+                    "Op Name" | "op_name" => link.name_call(json.scalar()?.as_deref()),
                     _ => json.skip()?,
                 }
                 Ok(())

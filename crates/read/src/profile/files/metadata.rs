@@ -5,12 +5,15 @@ use std::sync::{PoisonError, RwLock};
 use anyhow::{Context, Result};
 use ascq_base::say;
 
+use super::{kernel_csv, spellings};
+use crate::format::csv::Csv;
 use crate::format::json::{self, Json, Peek};
 use crate::format::sqlite::Database;
 use crate::limits::check_rank;
 use crate::profile::members::Members;
+use crate::profile::names;
 use crate::profile::names::valid_id;
-use crate::store::FileRef;
+use crate::store::{FileRef, Input};
 
 /// `profiler_info_N.json`, or msprof's `info.json.N`.
 #[derive(Debug, Default)]
@@ -201,4 +204,19 @@ pub fn card(database: &Database, device: Option<i64>) -> Result<Card> {
     })?;
     database.scan("NPU_INFO", &["?name"], "LIMIT 1", |row| row.text(0).map(|name| card.chip = name.map(Into::into)))?;
     Ok(card)
+}
+
+/// The card that the first rows of a CSV file name.
+pub fn first_device(input: &Input, file: &FileRef) -> Result<Option<i64>> {
+    const FIRST_ROWS_BYTES: u64 = 1024;
+    let Some(csv) = Csv::open_range(input, file, &[], 0..FIRST_ROWS_BYTES)? else {
+        return Ok(None);
+    };
+    let column = csv.header().find(&[kernel_csv::DEVICE, spellings::memory::DEVICE_LABEL].concat());
+    let mut device = None;
+    csv.scan(&[column], |record| {
+        device = device.or_else(|| names::device(&record.text(column)?));
+        Ok(())
+    })?;
+    Ok(device)
 }

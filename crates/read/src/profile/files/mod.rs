@@ -1,12 +1,15 @@
 //! One module for each kind of file, or for each kind of record where text and database say the same.
 
 pub mod calls;
+mod database;
 pub mod device;
 pub mod kernel_csv;
 pub mod links;
 pub mod metadata;
-mod partial;
+pub mod partial;
 pub mod pieces;
+pub mod reader;
+pub mod sightings;
 pub mod spellings;
 pub mod statistics;
 pub mod step_times;

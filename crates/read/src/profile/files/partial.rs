@@ -9,8 +9,9 @@ use ascq_base::{Message, say};
 use super::device::NODE_LEVEL;
 use crate::format::sqlite::Database;
 
-const CALLS: &str = "COMMUNICATION_OP";
-const KERNELS: &str = "COMPUTE_TASK_INFO";
+pub const HOST_CALLS: &str = "CANN_API";
+pub const CALLS: &str = "COMMUNICATION_OP";
+pub const KERNELS: &str = "COMPUTE_TASK_INFO";
 const PIECES: &str = "COMMUNICATION_TASK_INFO";
 const CONNECTION: &str = "CAST(connectionId AS INTEGER)";
 const TASK_ID: &str = "CAST(globalTaskId AS INTEGER)";

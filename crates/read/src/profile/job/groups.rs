@@ -6,11 +6,11 @@ use anyhow::Result;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::sightings::{self, Sighting};
 use super::{Job, summary};
 use crate::limits::MAX_RANK;
 use crate::profile::capture::Capture;
 use crate::profile::files::metadata::Metadata;
+use crate::profile::files::sightings::{self, Sighting};
 use crate::profile::members::Members;
 use crate::profile::names::complete;
 use crate::profile::role::Role;
@@ -70,7 +70,7 @@ impl Groups {
             |(capture, metadata): &(&Capture, &Metadata)| sightings::survey(job, capture, !metadata.groups.is_empty());
         let surveys = job.input.each(&captures, survey).into_iter().collect::<Result<Vec<_>>>()?;
         let surveys: Vec<_> =
-            job.captures.iter().zip(surveys).filter_map(|(capture, seen)| Some((capture.rank?, seen))).collect();
+            job.captures.iter().zip(surveys).filter_map(|(capture, seen)| Some((capture.rank?, seen?))).collect();
         let hashes: BTreeSet<_> = surveys
             .iter()
             .flat_map(|(_, seen)| seen)

@@ -3,27 +3,29 @@
 pub mod groups;
 pub mod plan;
 pub mod raw;
-pub mod sightings;
 mod summary;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use arrow::datatypes::SchemaRef;
 use ascq_base::selection::{IdSet, Selection};
-use ascq_base::{Diagnostics, Error, say};
+use ascq_base::{Error, say};
 use groups::Groups;
 use once_cell::sync::OnceCell;
 use plan::Ways;
 use summary::Summary;
 
+use super::files::reader::Reader;
+use super::task::Witness;
 use crate::format::read_json;
-use crate::format::sqlite::Database;
 use crate::profile::capture::Capture;
 use crate::profile::discovery::Found;
 use crate::profile::files::metadata::{KnownLists, Metadata};
 use crate::profile::role::Role;
-use crate::profile::task::{Plan, survive};
+use crate::profile::task::Plan;
 use crate::source::{Discovery, Source};
-use crate::store::{FileRef, Input};
+use crate::store::FileRef;
 use crate::table::{Part, Table};
 
 /// How the files of a table are chosen.
@@ -39,11 +41,18 @@ pub struct Job {
     /// By rank.
     pub captures: Vec<Capture>,
     pub summary_files: Option<Capture>,
-    pub input: Input,
-    pub diagnostics: Diagnostics,
+    pub reader: Reader,
     metadata: OnceCell<Vec<Metadata>>,
     summary: OnceCell<Summary>,
     groups: OnceCell<Groups>,
+}
+
+impl std::ops::Deref for Job {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
 }
 
 impl Job {
@@ -51,8 +60,7 @@ impl Job {
         Job {
             captures: found.captures,
             summary_files: found.summary,
-            input: discovery.input.clone(),
-            diagnostics: discovery.diagnostics.clone(),
+            reader: Reader { input: discovery.input.clone(), diagnostics: discovery.diagnostics.clone() },
             metadata: OnceCell::default(),
             summary: OnceCell::default(),
             groups: OnceCell::default(),
@@ -65,27 +73,6 @@ impl Job {
 
     pub fn selected(&self, selection: &Selection) -> impl Iterator<Item = &Capture> {
         self.captures.iter().filter(|capture| capture.rank.is_none_or(|rank| selection.has_rank(rank)))
-    }
-
-    /// What `read` gets from the capture's file of this role. A damaged one is reported, and counts as absent.
-    pub fn read<T>(
-        &self,
-        capture: &Capture,
-        role: Role,
-        read: impl FnOnce(&FileRef) -> Result<T>,
-    ) -> Result<Option<T>> {
-        let Some(file) = capture.file(role) else { return Ok(None) };
-        let report = |cause| self.diagnostics.unreadable(capture.rank, file, None, cause);
-        Ok(survive(read(file))?.map_err(report).ok())
-    }
-
-    pub fn read_database<T>(
-        &self,
-        capture: &Capture,
-        role: Role,
-        read: impl FnOnce(&Database) -> Result<T>,
-    ) -> Result<Option<T>> {
-        self.read(capture, role, |file| read(&Database::open(&self.input, file, &capture.journals())?))
     }
 
     /// Each capture's metadata, in the captures' order.
@@ -136,6 +123,31 @@ impl Job {
         self.groups.get_or_try_init(|| Groups::find(self)).map_err(Error::fatal)
     }
 
+    /// The capture's own summaries, and the databases of the ranks on either side.
+    fn witnesses(&self, capture: &Capture) -> Vec<Witness> {
+        const DATABASES: [Role; 2] = [Role::MainDb, Role::AnalysisDb];
+        if capture.device.is_some() || !DATABASES.into_iter().any(|role| capture.has(role)) {
+            return Vec::new();
+        }
+        let (own, count) = (self.captures.partition_point(|other| other.rank < capture.rank), self.captures.len());
+        let neighbours = BTreeSet::from([own, (own + 1) % count, (own + count - 1) % count]);
+        let files = neighbours.into_iter().flat_map(|index| {
+            let other = &self.captures[index];
+            let roles = DATABASES.into_iter().chain((index == own).then_some(Role::StepTrace));
+            roles.filter_map(|role| Some(Witness { rank: other.rank, role, file: other.file(role)?.clone() }))
+        });
+        files.collect()
+    }
+
+    /// A file that no rank has was not asked of the profiler. One that only some lack was lost.
+    fn note_lacking(&self, table: &Table, ways: &Ways, ranks: &[i64]) {
+        let of_others = || ways.usual.iter().find_map(|way| self.captures.iter().find_map(|other| other.file(way[0])));
+        if let Some(file) = (!ranks.is_empty()).then(of_others).flatten() {
+            let (ranks, file) = (ranks.iter().copied().collect::<IdSet>(), file.name());
+            self.diagnostics.note(say!("profile.file_lacking", ranks, table = table.name, file));
+        }
+    }
+
     /// The part that reads, from the cluster summary, the selected ranks that have no parsed capture.
     fn summary_parts(&self, ways: &Ways, selection: &Selection) -> Result<Vec<Part>> {
         let Some(files) = &self.summary_files else { return Ok(Vec::new()) };
@@ -169,11 +181,15 @@ impl Source for Job {
             Files::OfEachRank(ways) => ways,
         };
         let groups = (ways.needs_groups && !self.captures.is_empty()).then(|| self.groups()).transpose()?;
-        let mut parts = Vec::new();
+        let (mut parts, mut lacking) = (Vec::new(), Vec::new());
         for capture in self.selected(selection) {
             let groups = groups.map(|groups| groups.views(capture)).unwrap_or_default();
-            parts.extend(plan::parts(ways, capture, &Plan { groups, ..Plan::default() })?);
+            let own =
+                plan::parts(ways, capture, &Plan { groups, witnesses: self.witnesses(capture), ..Plan::default() })?;
+            lacking.extend(capture.rank.filter(|_| own.is_empty() && capture.is_parsed()));
+            parts.extend(own);
         }
+        self.note_lacking(table, ways, &lacking);
         parts.extend(self.summary_parts(ways, selection)?);
         Ok(parts)
     }

@@ -64,16 +64,14 @@ pub fn parts(ways: &Ways, capture: &Capture, base: &Plan) -> Result<Vec<Part>> {
         fallback = Some(Box::new(Part { fallback, ..part(capture, way, base.clone())? }));
     }
     let pieces = if ways.in_pieces && best[0] == Kernels { pieces(capture) } else { vec![None] };
-    // Comparing the kernels with their summaries takes all of them at once, and on a bucket two more requests.
-    let is_checked = !ways.in_pieces || pieces.len() == 1 && capture.file(best[0]).is_some_and(|file| file.is_local());
-    let way = if is_checked { best } else { &best[..1] };
-    let piece = |piece| Ok(Part { fallback: fallback.take(), ..part(capture, way, Plan { piece, ..base.clone() })? });
+    let piece = |piece| Ok(Part { fallback: fallback.take(), ..part(capture, best, Plan { piece, ..base.clone() })? });
     pieces.into_iter().map(piece).collect()
 }
 
 /// A part with the capture's files of these roles, in their order.
 pub fn part(capture: &Capture, way: &[Role], mut plan: Plan) -> Result<Part> {
     let journals = way.iter().any(|role| role.is_database()).then_some(&Journal);
+    plan.witnesses.retain(|_| journals.is_some());
     let files = way.iter().chain(journals).flat_map(|&role| capture.files(role).map(move |file| (role, file.clone())));
     let (roles, files): (Vec<_>, _) = files.unzip();
     let format = roles.first().map_or("Facts".to_owned(), |role| format!("{role:?}"));
@@ -89,15 +87,17 @@ pub fn part(capture: &Capture, way: &[Role], mut plan: Plan) -> Result<Part> {
 }
 
 fn pieces(capture: &Capture) -> Vec<Option<Piece>> {
-    let mut pieces = Vec::new();
-    for (file, size) in capture.files(Kernels).map(|file| file.size).enumerate() {
-        if size <= WHOLE_FILE_BYTES {
-            pieces.push(Some(Piece { file, bytes: None }));
+    let mut places = Vec::new();
+    for (index, file) in capture.files(Kernels).enumerate() {
+        if file.size <= WHOLE_FILE_BYTES || file.is_compressed() {
+            places.push((index, None));
         } else {
-            let length = size.div_ceil(size.div_ceil(WHOLE_FILE_BYTES / 2));
-            let starts = (0..size).step_by(length as usize);
-            pieces.extend(starts.map(|start| Some(Piece { file, bytes: Some(start..size.min(start + length)) })));
+            let length = file.size.div_ceil(file.size.div_ceil(WHOLE_FILE_BYTES / 2));
+            let starts = (0..file.size).step_by(length as usize);
+            places.extend(starts.map(|start| (index, Some(start..file.size.min(start + length)))));
         }
     }
-    if pieces.len() == 1 { vec![None] } else { pieces }
+    let count = places.len();
+    let piece = |(number, (file, bytes))| (count > 1).then_some(Piece { file, bytes, number, count });
+    places.into_iter().enumerate().map(piece).collect()
 }

@@ -10,13 +10,13 @@ use ascq_base::selection::Selection;
 use rusqlite::types::ValueRef;
 
 use super::Job;
-use crate::format::csv::{Csv, Record};
+use crate::format::csv::{Csv, Need};
 use crate::format::sqlite::{self, Database};
 use crate::profile::capture::Capture;
 use crate::profile::role::{FileName, Role};
 use crate::profile::task::survive;
 use crate::store::{FileRef, Input};
-use crate::table::{Part, RAW_PREFIX, Reading, Rows, Type};
+use crate::table::{Part, RAW_PREFIX, Reading, Rows};
 
 const CSV: &str = "csv";
 const DATABASE: &str = "db";
@@ -40,15 +40,6 @@ pub fn names(job: &Job) -> Result<Vec<String>> {
         }
     }
     Ok(names.into_iter().collect())
-}
-
-/// What a column's values need, each able to hold the ones before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Need {
-    Nothing,
-    Bigint,
-    Double,
-    Text,
 }
 
 type Columns = Vec<(String, Need)>;
@@ -90,10 +81,7 @@ pub fn plan(job: &Job, name: &str, selection: &Selection) -> Result<Option<(Sche
             Err(cause) => job.diagnostics.unreadable(part.rank, part.place(), None, cause),
         }
     }
-    let field = |(name, need): (String, Need)| {
-        let kind = [Type::Text, Type::Bigint, Type::Double, Type::Text][need as usize];
-        Field::new(name, kind.arrow(), true)
-    };
+    let field = |(name, need): (String, Need)| Field::new(name, need.kind().arrow(), true);
     let fields: Vec<_> = std::iter::once(("rank".to_owned(), Need::Bigint)).chain(columns).map(field).collect();
     Ok((!parts.is_empty()).then(|| (Arc::new(Schema::new(fields)), parts)))
 }
@@ -141,29 +129,10 @@ fn survey(input: &Input, part: &Part, table: &str) -> Result<Columns> {
     for file in &part.files {
         let csv = Csv::open(input, file, &[])?.tolerating_one_gap();
         let names = distinct_names(&csv.header().names);
-        let mut needs = vec![Need::Nothing; names.len()];
-        csv.scan(&[names.len().checked_sub(1)], |record| {
-            for (column, need) in needs.iter_mut().enumerate().filter(|(_, need)| **need != Need::Text) {
-                *need = (*need).max(cell_need(record, Some(column)));
-            }
-            Ok(())
-        })?;
+        let needs = csv.needs()?;
         merge(&mut columns, named(names, needs));
     }
     Ok(columns)
-}
-
-/// Time stamps and hashes stay text, since a double would lose their last digits.
-fn cell_need(record: &Record, column: Option<usize>) -> Need {
-    const EXACT_TO_THREE_DECIMALS: f64 = 1e12;
-    let Some(cell) = record.cell(column) else { return Need::Nothing };
-    match record.double(column) {
-        _ if cell.starts_with(b"\"") => Need::Text,
-        Ok(None) => Need::Nothing,
-        Ok(_) if !cell.contains(&b'.') && record.integer(column).is_ok() => Need::Bigint,
-        Ok(Some(value)) if value.abs() < EXACT_TO_THREE_DECIMALS => Need::Double,
-        _ => Need::Text,
-    }
 }
 
 fn select_all(table: &str, names: &[String]) -> String {
@@ -203,13 +172,7 @@ pub fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         let wanted = wanted(rows, &csv.header().names);
         let scanned = csv.scan(&[wanted.last().map(|(_, _, cell)| *cell)], |record| {
             rows.set(0, part.rank)?;
-            for &(index, ref kind, cell) in &wanted {
-                match kind {
-                    DataType::Int64 => rows.set(index, record.integer(Some(cell))?),
-                    DataType::Float64 => rows.set(index, record.double(Some(cell))?),
-                    _ => rows.set(index, record.text(Some(cell)).as_deref()),
-                }?;
-            }
+            wanted.iter().try_for_each(|&(index, ref kind, cell)| record.put(cell, kind, rows, index))?;
             rows.end_row()
         })?;
         if let Some(note) = scanned.gap_note() {

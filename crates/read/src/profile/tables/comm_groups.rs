@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::table;
+use crate::profile::files::sightings;
 use crate::profile::job::groups::Group;
-use crate::profile::job::{Files, Job, sightings};
+use crate::profile::job::{Files, Job};
 use crate::profile::names;
 use crate::profile::role::Role;
 use crate::row;

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use super::{GROUP_ID, KIND, PEER_GROUP_RANK, RANK, STEP, comm_ops, table};
 use crate::profile::files::calls::Call;
+use crate::profile::files::device;
 use crate::profile::files::links::{self, Link};
+use crate::profile::files::pieces::Pieces;
 use crate::profile::files::traffic::Flow;
-use crate::profile::files::{device, pieces};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names::CallName;
@@ -106,12 +107,11 @@ fn from_calls(task: &Task) -> Result<Vec<Link>> {
 fn from_pieces(task: &Task) -> Result<Vec<Link>> {
     let database = task.database(MainDb)?;
     let strings = device::strings(&database)?;
-    let pieces = pieces::read(&database, &strings)?;
-    let mut links = Vec::new();
-    for call in device::calls_in_steps(&database, &strings, task.plan.device)? {
-        let Some(pieces) = call.id.and_then(|id| pieces.get(&id)) else { continue };
-        let transfers = pieces::transfers(pieces, CallName::parse(&call.name).is_send_or_receive());
-        links.extend(transfers.into_iter().map(|(piece, flow)| link_of(&call, piece.source, piece.peer, flow)));
+    let calls = device::calls_in_steps(&database, &strings, task.plan.device)?;
+    let (pieces, mut links) = (Pieces::read(&database, &strings, &calls)?, Vec::new());
+    for (index, call) in calls.iter().enumerate() {
+        let transfers = pieces.transfers(index, CallName::parse(&call.name).is_send_or_receive());
+        links.extend(transfers.into_iter().map(|(piece, flow)| link_of(call, piece.source, piece.peer, flow)));
     }
     Ok(links)
 }

@@ -7,7 +7,8 @@ use super::{CALL_NAME, END, GROUP_ID, KIND, RANK, START, STEP, end_ns, table};
 use crate::format::sqlite::Database;
 use crate::profile::files::calls::{self, Call};
 use crate::profile::files::links::{self, Link};
-use crate::profile::files::{device, kernel_csv, pieces};
+use crate::profile::files::pieces::Pieces;
+use crate::profile::files::{device, kernel_csv};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names::{self, CallName};
@@ -192,7 +193,7 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<Call>> {
         });
         Ok(())
     })?;
-    kernel_csv::check_whole(task, coverage.kernels, || Ok(coverage))?;
+    kernel_csv::check_whole(task, coverage)?;
     Ok(calls)
 }
 
@@ -206,10 +207,9 @@ fn from_main_database(task: &Task, analysed: Option<Vec<Call>>) -> Result<Vec<Ca
         Some(analysed) => join(&mut calls, analysed),
         None if calls.is_empty() => {}
         None => {
-            let pieces = pieces::read(&database, &strings)?;
-            for (call, pieces) in calls.iter_mut().filter_map(|call| pieces.get(&call.id?).map(|pieces| (call, pieces)))
-            {
-                let transfers = pieces::transfers(pieces, CallName::parse(&call.name).is_send_or_receive());
+            let pieces = Pieces::read(&database, &strings, &calls)?;
+            for (index, call) in calls.iter_mut().enumerate() {
+                let transfers = pieces.transfers(index, CallName::parse(&call.name).is_send_or_receive());
                 transfers.into_iter().for_each(|(_, flow)| call.traffic.add_transfer(flow));
             }
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{CALL_NAME, END, GROUP_ID, PEER_GROUP_RANK, RANK, START, STEP, table};
 use crate::profile::files::device;
-use crate::profile::files::pieces::{self, Action};
+use crate::profile::files::pieces::{Action, Pieces};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::role::Role::*;
@@ -37,17 +37,11 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let task = Task::new(reading)?;
     let database = task.database(MainDb)?;
     let strings = device::strings(&database)?;
-    let pieces = pieces::read(&database, &strings)?;
-    if pieces.is_empty() {
-        return Ok(());
-    }
-    for call in
-        device::calls_in_steps(&database, &strings, task.plan.device)?.iter().filter(|call| task.has_step(call.step))
-    {
+    let calls = device::calls_in_steps(&database, &strings, task.plan.device)?;
+    let pieces = Pieces::read(&database, &strings, &calls)?;
+    for (index, call) in calls.iter().enumerate().filter(|(_, call)| task.has_step(call.step)) {
         let group = call.group.as_deref();
-        for wait in
-            call.id.and_then(|id| pieces.get(&id)).into_iter().flatten().filter(|piece| piece.action == Action::Wait)
-        {
+        for wait in pieces.of(index).iter().filter(|piece| piece.action == Action::Wait) {
             let (peer, us) = (task.global_rank(group, wait.peer), device::microseconds(wait.start_ns, wait.end_ns));
             rows.push(row![task.rank, call.step, &call.name, group, peer, wait.start_ns, wait.end_ns, us, wait.peer])?;
         }

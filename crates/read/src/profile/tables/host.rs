@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{END, RANK, START, STEP, table};
 use crate::format::sqlite::{Database, Row};
 use crate::profile::files::device::{self, HostSteps};
+use crate::profile::files::partial::HOST_CALLS;
 use crate::profile::files::spellings::operators::{self, OPERATOR, OWN, TOTAL};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
@@ -91,6 +92,7 @@ pub fn scan_api_calls(
     clause: &str,
     mut each: impl FnMut(Option<&str>, Option<&str>, Span) -> Result<()>,
 ) -> Result<()> {
+    database.check_floor(HOST_CALLS, f64::from(database.has(HOST_CALLS)))?;
     let (strings, levels) = (device::strings(database)?, database.names("ENUM_API_TYPE", "name")?);
     database.scan("CANN_API", &[&SPAN[..], &["type", "name"]].concat(), clause, |row| {
         let (Some(span), level) = (Span::read(row)?, row.integer(3)?) else { return Ok(()) };
@@ -163,6 +165,7 @@ struct Event<'a> {
 
 fn framework_ops_in(database: &Database, task: &Task, rows: &mut Rows) -> Result<()> {
     let (strings, steps) = (device::strings(database)?, HostSteps::read(database)?);
+    database.check_floor(HOST_CALLS, 1.0)?;
     let clause = of_selected_steps(task, &steps);
     let mut events = Vec::new();
     for (table, usual_kind) in [("PYTORCH_API", "op"), ("MSTX_EVENTS", "mstx"), ("GC_RECORD", "gc")] {

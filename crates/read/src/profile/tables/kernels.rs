@@ -8,7 +8,7 @@ use super::{DEVICE, END, RANK, START, STEP, end_ns, table};
 use crate::format::csv::{Csv, Scanned};
 use crate::format::sqlite::{Database, Names};
 use crate::profile::files::device::{self, HostSteps};
-use crate::profile::files::kernel_csv::{self, KernelColumns};
+use crate::profile::files::kernel_csv::{self, Coverage, KernelColumns};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::role::Role::*;
@@ -96,13 +96,10 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     if task.role()? == MainDb {
         return from_database(&task, rows);
     }
-    let mut kernels = 0;
-    let scanned = task.csv(Kernels, kernel_csv::HEADER, |csv| from_csv(&task, csv, rows, &mut kernels))?;
-    if task.plan.piece.is_none() {
-        ensure!(scanned.rows > 0, say!("csv.no_rows"));
-        kernel_csv::check_whole(&task, kernels, || kernel_csv::scan(&task, |_, _, _| Ok(())))?;
-    }
-    Ok(())
+    let mut coverage = Coverage::default();
+    let scanned = task.csv(Kernels, kernel_csv::HEADER, |csv| from_csv(&task, csv, rows, &mut coverage))?;
+    ensure!(scanned.rows > 0 || task.plan.piece.is_some(), say!("csv.no_rows"));
+    kernel_csv::check_whole(&task, coverage)
 }
 
 /// How a column follows from a CSV row.
@@ -116,7 +113,7 @@ enum Decode {
     As(Type),
 }
 
-fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, kernels: &mut u64) -> Result<Scanned> {
+fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> Result<Scanned> {
     let columns = KernelColumns::find(csv.header());
     let recipe = |&index: &usize| {
         let column = &KERNELS.columns[index];
@@ -137,7 +134,9 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, kernels: &mut u64) -> Result
         if columns.is_communication(record) || !columns.is_of(task, record)? {
             return Ok(());
         }
-        *kernels += 1;
+        coverage.kernels += 1;
+        // A bad cell is for the query that reads its column to report.
+        coverage.us += record.double(columns.duration).ok().flatten().unwrap_or(0.0);
         if filters_steps && !task.has_step(record.integer(columns.step)?) {
             return Ok(());
         }
@@ -168,14 +167,23 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
     let mut kernels = device::kernels(&database, task.plan.device, needs_steps || rows.wanted("launch_ns").is_some())?;
     if needs_steps {
         steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run));
-        kernels.retain(|kernel| task.has_step(kernel.run.step));
     }
     kernels.sort_by_key(|kernel| kernel.run.start_ns);
     let wanted_counters: Vec<_> = rows.projection().iter().copied().filter(|&index| index >= FIRST_COUNTER).collect();
     let counters = counters(&database, &strings, &wanted_counters)?;
     let shapes = |id| strings.get(id).map(|shapes| shapes.trim_matches('"')).filter(|shapes| !shapes.is_empty());
     let mut cells = vec![Value::Null; KERNELS.columns.len()];
+    // A replayed graph's kernel runs many times under one id, and its counters are listed run by run.
+    let mut runs_so_far: HashMap<i64, usize> = HashMap::default();
     for kernel in &kernels {
+        let nth = if counters.is_empty() {
+            0
+        } else {
+            *runs_so_far.entry(kernel.task).and_modify(|runs| *runs += 1).or_default()
+        };
+        if !task.has_step(kernel.run.step) {
+            continue;
+        }
         let (run, info) = (kernel.run, kernel.info);
         cells[..FIRST_COUNTER].copy_from_slice(row![
             task.rank,
@@ -194,20 +202,20 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
             run.launch_ns,
         ]);
         for &index in &wanted_counters {
-            cells[index] = counters.get(&(kernel.task, index)).copied().into();
+            cells[index] = counters.get(&(kernel.task, index, nth)).copied().into();
         }
         rows.push(&cells)?;
     }
     Ok(())
 }
 
-/// The values of the `wanted` columns, by task and column.
-fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<HashMap<(i64, usize), f64>> {
+/// The values of the `wanted` columns, by task, column and run.
+fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<HashMap<(i64, usize, usize), f64>> {
     let mut values = HashMap::default();
     if wanted.is_empty() {
         return Ok(values);
     }
-    let mut column_of = HashMap::default();
+    let (mut column_of, mut seen) = (HashMap::default(), HashMap::<_, usize>::default());
     database.scan("TASK_PMU_INFO", &["globalTaskId", "name", "value"], "", |row| {
         let id = row.integer(1)?;
         let find = || {
@@ -217,7 +225,8 @@ fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<Ha
             && let Some((task, value)) = row.integer(0)?.zip(row.double(2)?)
         {
             let is_nanoseconds = KERNELS.columns[index].name.ends_with("_us");
-            values.insert((task, index), if is_nanoseconds { value / 1000.0 } else { value });
+            let nth = *seen.entry((task, index)).and_modify(|runs| *runs += 1).or_default();
+            values.insert((task, index, nth), if is_nanoseconds { value / 1000.0 } else { value });
         }
         Ok(())
     })?;

@@ -5,12 +5,9 @@ use ascq_base::selection::Selection;
 use foldhash::HashMap;
 
 use super::{DEVICE, RANK, table};
-use crate::format::csv::Csv;
 use crate::profile::capture::{Capture, Layout};
 use crate::profile::files::metadata::{self, Info, Metadata};
-use crate::profile::files::{kernel_csv, spellings};
 use crate::profile::job::{Files, Job, plan};
-use crate::profile::names;
 use crate::profile::role::Role;
 use crate::profile::task::{Plan, RankFacts, Task, survive};
 use crate::row;
@@ -122,7 +119,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     for role in [Role::StepTrace, Role::MemoryRecord] {
         if device.is_none() && wants(&["device"]) && task.has(role) {
             // The table that the file belongs to reports its damage.
-            device = survive(first_device(&task, role))?.unwrap_or_default();
+            device = survive(metadata::first_device(reading.input, task.file(role)?))?.unwrap_or_default();
         }
     }
     let host = card.host.or(device_info.host).or(facts.folder_host.clone());
@@ -140,18 +137,4 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         world_size,
         card.chip.as_ref()
     ])
-}
-
-fn first_device(task: &Task, role: Role) -> Result<Option<i64>> {
-    const FIRST_ROWS_BYTES: u64 = 1024;
-    let Some(csv) = Csv::open_range(task.reading.input, task.file(role)?, &[], 0..FIRST_ROWS_BYTES)? else {
-        return Ok(None);
-    };
-    let column = csv.header().find(&[kernel_csv::DEVICE, spellings::memory::DEVICE_LABEL].concat());
-    let mut device = None;
-    csv.scan(&[column], |record| {
-        device = device.or_else(|| names::device(&record.text(column)?));
-        Ok(())
-    })?;
-    Ok(device)
 }

@@ -58,7 +58,7 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
                 }
                 Ok(())
             })?;
-            kernel_csv::check_whole(&task, coverage.kernels, || Ok(coverage))?;
+            kernel_csv::check_whole(&task, coverage)?;
         }
         role => {
             let database = task.database(role)?;

@@ -104,7 +104,7 @@ fn from_kernel_csv(task: &Task) -> Result<Vec<StepTime>> {
         }
         Ok(())
     })?;
-    kernel_csv::check_whole(task, coverage.kernels, || Ok(coverage))?;
+    kernel_csv::check_whole(task, coverage)?;
     Ok(timeline.step_times(|_| None))
 }
 

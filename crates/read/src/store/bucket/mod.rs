@@ -1,6 +1,7 @@
 //! One bucket of S3 or OBS, and the single requests that can be made of it.
 
 mod address;
+mod paging;
 mod ranges;
 mod settings;
 #[cfg(test)]
@@ -43,6 +44,7 @@ pub struct Bucket {
     address: Address,
     /// What to tell the user when access is denied.
     denial: Message,
+    is_anonymous: bool,
     outage: Mutex<Option<(Instant, Message)>>,
     recent: ranges::Recent,
 }
@@ -97,6 +99,7 @@ impl Bucket {
             store: url.store().into(),
             address,
             denial,
+            is_anonymous: options.anonymous,
             outage: Mutex::default(),
             recent: ranges::recent(),
         })

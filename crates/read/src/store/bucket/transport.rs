@@ -12,6 +12,7 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
 
+use super::paging::Paging;
 use crate::store::{Meter, Traffic};
 
 /// A request fails after this long without a byte. A slow link is no failure.
@@ -44,9 +45,12 @@ struct Transport {
 #[async_trait]
 impl HttpService for Transport {
     /// Takes in the whole body, which is at most one range, so that a cut one is retried like any failure.
-    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+    async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let meter = request.extensions().get::<Meter>().unwrap_or(&self.meter).clone();
-        let listings = request.uri().query().is_some_and(|query| query.contains("list-type=")).into();
+        let paging = request.extensions().get::<Paging>().cloned();
+        let prepared = paging.iter().try_for_each(|paging| paging.prepare(&mut request));
+        prepared.map_err(|error| HttpError::new(HttpErrorKind::Unknown, std::io::Error::other(error)))?;
+        let listings = paging.is_some().into();
         let sent_bytes = request.body().content_length() as u64;
         meter.add(Traffic { requests: 1, listings, sent_bytes, fetched_bytes: 0 });
 
@@ -65,6 +69,7 @@ impl HttpService for Transport {
             pieces.push(piece);
         }
         let body = pieces.concat();
+        paging.iter().for_each(|paging| paging.observe(&body));
         let body = if head.status.is_success() { Bytes::from(body) } else { error_code(&body).into() };
         Ok(HttpResponse::from_parts(head, body.into()))
     }

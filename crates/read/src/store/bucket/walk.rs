@@ -1,11 +1,15 @@
 //! Lists a prefix folder by folder, many at a time, so that the raw trees are never listed.
 
-use anyhow::{Context, Result};
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, ensure};
 use ascq_base::{Diagnostics, Error, say};
 use futures::future::{BoxFuture, try_join_all};
+use object_store::ListResult;
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 
 use super::Bucket;
+use super::paging::{Marker, Paging};
 use crate::store::listing::{Skips, is_litter};
 use crate::store::{Folder, Listing, Url};
 
@@ -24,7 +28,7 @@ impl Bucket {
             Ok(Some(file)) if file.size > 0 => file,
             other => listed.and(other).and(None.with_context(|| say!("bucket.nothing_found")))?,
         };
-        root.path.truncate(root.path.len() - file.name().len() - 1);
+        root.path.truncate(root.path.rfind('/').unwrap_or_default());
         root.files = vec![file];
         Ok(Listing { root, single_file: true })
     }
@@ -36,25 +40,55 @@ impl Bucket {
             let name = key.strip_prefix(prefix.as_deref().unwrap_or_default());
             name.is_some_and(|name| !name.is_empty() && !name.contains('/') && !is_litter(name))
         };
-        let mut options = PaginatedListOptions { delimiter: Some("/".into()), ..PaginatedListOptions::default() };
-        while let Some(page) = self.ask(self.client.list_paginated(prefix.as_deref(), options.clone())).await? {
-            let files = page.result.objects.into_iter().filter(|object| is_wanted(object.location.as_ref()));
+        for page in self.pages(prefix.as_deref()).await? {
+            let files = page.objects.into_iter().filter(|object| is_wanted(object.location.as_ref()));
             folder.files.extend(files.map(|object| self.file_ref(object)));
-            let folders = page.result.common_prefixes.iter().filter(|key| is_wanted(key.as_ref()));
+            let folders = page.common_prefixes.iter().filter(|key| is_wanted(key.as_ref()));
             folder
                 .folders
                 .extend(folders.map(|key| Folder { path: format!("{}/{key}", self.store), ..Folder::default() }));
-            match page.page_token.filter(|token| !token.is_empty()) {
-                None => break,
-                token if token == options.page_token => return Err(Error::store(say!("bucket.page_repeats")).into()),
-                token => options.page_token = token,
-            }
         }
         folder.files.sort_by(|a, b| a.path.cmp(&b.path));
         folder.files.dedup_by(|a, b| a.path == b.path);
         folder.folders.sort_by(|a, b| a.path.cmp(&b.path));
         folder.folders.dedup_by(|a, b| a.path == b.path);
         Ok(())
+    }
+
+    /// All pages of one folder. If any cannot be had, that ends the query.
+    async fn pages(&self, prefix: Option<&str>) -> Result<Vec<ListResult>> {
+        let (mut pages, mut followed) = (Vec::new(), HashSet::new());
+        let (mut page_token, mut paging) = (None, Paging::default());
+        loop {
+            let mut options = PaginatedListOptions { delimiter: Some("/".into()), page_token, ..Default::default() };
+            options.extensions.insert(paging.clone());
+            let Some(page) = self.ask(self.client.list_paginated(prefix, options)).await? else {
+                ensure!(pages.is_empty(), Error::store(say!("bucket.listing_cut", answer = 404)));
+                return Ok(pages);
+            };
+            let (end, listed) = (paging.end(), &page.result);
+            if let Some(answer) = &end.code {
+                return Err(Error::store(say!("bucket.listing_cut", answer = ascq_base::text::excerpt(answer))).into());
+            }
+            let has_more = end.has_more(listed.objects.len() + listed.common_prefixes.len());
+            let keys = listed.objects.iter().map(|object| object.location.to_string());
+            let last = keys.chain(listed.common_prefixes.iter().map(|key| format!("{key}/"))).max();
+            pages.push(page.result);
+            page_token = page.page_token.filter(|token| !token.is_empty());
+            let next = match &page_token {
+                Some(token) => Some(token.clone()),
+                None if has_more => end.next_marker.filter(|marker| !marker.is_empty()).or(last),
+                None => return Ok(pages),
+            };
+            let next = next.filter(|next| followed.insert(next.clone()));
+            let after = next.ok_or_else(|| Error::store(say!("bucket.page_repeats")))?;
+            paging = if page_token.is_some() { Paging::default() } else { Paging::after(self.marker(after).await?) };
+        }
+    }
+
+    async fn marker(&self, after: String) -> Result<Marker> {
+        let keys = if self.is_anonymous { None } else { self.ask(self.client.credentials().get_credential()).await? };
+        Ok(Marker { after, keys, region: self.address.region.clone() })
     }
 
     fn descend<'a>(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Job;
+use super::reader::Reader;
 use crate::format::csv::Csv;
 use crate::format::read_json;
 use crate::format::sqlite::Database;
@@ -49,21 +49,22 @@ impl Sightings {
     }
 }
 
-/// `has_lists`: the rank's metadata lists its groups, so a scan of its kernels is not worth the little it could add.
-pub fn survey(job: &Job, capture: &Capture, has_lists: bool) -> Result<Vec<Sighting>> {
-    let mut links = job.read(capture, Role::Matrix, |file| read_json(&job.input, file, links::from_json))?;
+/// `None` if no file would show them. `has_lists`: the rank's metadata lists its groups, so a scan of its kernels is not worth the little it could add.
+pub fn survey(reader: &Reader, capture: &Capture, has_lists: bool) -> Result<Option<Vec<Sighting>>> {
+    let mut links = reader.read(capture, Role::Matrix, |file| read_json(&reader.input, file, links::from_json))?;
     if links.is_none() {
-        links = job.read_database(capture, Role::AnalysisDb, links::from_analysis)?.flatten();
+        links = reader.read_database(capture, Role::AnalysisDb, links::from_analysis)?.flatten();
     }
     let mut found = links.map(Sightings::of_links);
     if found.is_none() {
-        found = job.read_database(capture, Role::MainDb, |database| in_database(database, capture.device.is_none()))?;
+        found =
+            reader.read_database(capture, Role::MainDb, |database| in_database(database, capture.device.is_none()))?;
     }
     if found.is_none() && !has_lists && !capture.has(Role::Communication) {
-        found =
-            job.read(capture, Role::Kernels, |file| in_kernels(Csv::open(&job.input, file, kernel_csv::HEADER)?))?;
+        found = reader
+            .read(capture, Role::Kernels, |file| in_kernels(Csv::open(&reader.input, file, kernel_csv::HEADER)?))?;
     }
-    Ok(found.unwrap_or_default().0.into_values().map(|(sighting, _)| sighting).collect())
+    Ok(found.map(|found| found.0.into_values().map(|(sighting, _)| sighting).collect()))
 }
 
 /// The name of each group that a main database has calls of, by its id there.

@@ -1,18 +1,18 @@
 //! SQLite files, read without leaving anything beside them.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use ascq_base::{Message, say};
 use foldhash::HashMap;
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags};
 
 use super::number::{self, Stamp};
 use super::text::excerpt;
-use crate::store::{FileRef, Input, LocalFile};
+use crate::store::{FileRef, Input};
+
+mod snapshot;
+
+use snapshot::Snapshot;
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
 
@@ -25,31 +25,16 @@ pub struct Database {
     connection: Connection,
     /// Real tables only: a view could run any SQL.
     tables: Vec<String>,
-    _file: LocalFile,
-    _copy: Option<tempfile::TempDir>,
+    snapshot: Snapshot,
+    /// What other files show that a table must amount to, and what to say if it does not.
+    pub floors: Vec<(&'static str, f64, Message)>,
 }
 
 impl Database {
-    /// `neighbours` may hold the database's journal. Replaying one writes, so that is done on a private copy.
+    /// `neighbours` may hold the database's journal. That of a local file is looked for on disk.
     pub fn open(input: &Input, file: &FileRef, neighbours: &[FileRef]) -> Result<Database> {
-        let local = input.local_file(file)?;
-        let journal = |suffix: &'static str| {
-            let is_it = |other: &&FileRef| other.size > 0 && other.path.strip_prefix(&file.path) == Some(suffix);
-            neighbours.iter().find(is_it).map(|journal| (suffix, journal))
-        };
-        let (connection, copy) = match JOURNAL_SUFFIXES.into_iter().find_map(journal) {
-            Some((suffix, journal)) => {
-                let folder = tempfile::Builder::new().prefix("ascq-").tempdir()?;
-                let path = folder.path().join("copy");
-                std::io::copy(&mut File::open(local.path())?, &mut File::create(&path)?)?;
-                std::io::copy(
-                    &mut input.open(journal)?,
-                    &mut File::create(folder.path().join(format!("copy{suffix}")))?,
-                )?;
-                (Connection::open(&path)?, Some(folder))
-            }
-            None => (open_immutable(local.path())?, None),
-        };
+        let snapshot = Snapshot::take(input, file, neighbours)?;
+        let connection = snapshot.vouch(snapshot.connect())?;
         let list = || -> rusqlite::Result<Vec<String>> {
             // Tables are read once from end to end, so a larger cache would only be more memory to touch.
             connection.pragma_update(None, "cache_size", CACHE_PAGES)?;
@@ -57,8 +42,18 @@ impl Database {
                 "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'";
             connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
         };
-        let tables = list().map_err(plain).with_context(|| say!("sqlite.table_list"))?;
-        Ok(Database { connection, tables, _file: local, _copy: copy })
+        let tables = snapshot.vouch(list().map_err(plain).with_context(|| say!("sqlite.table_list")))?;
+        Ok(Database { connection, tables, snapshot, floors: Vec::new() })
+    }
+
+    /// It keeps a write-ahead log, and none came with it. Either it was closed, or what the log held is lost.
+    pub fn may_lack_log(&self) -> bool {
+        self.snapshot.may_lack_log
+    }
+
+    pub fn check_floor(&self, table: &str, amount: f64) -> Result<()> {
+        let unmet = self.floors.iter().find(|(own, floor, _)| *own == table && amount < *floor);
+        unmet.map_or(Ok(()), |(.., complaint)| Err(anyhow!(complaint.clone())))
     }
 
     pub fn tables(&self) -> &[String] {
@@ -77,7 +72,7 @@ impl Database {
                 .collect()
         };
         let names: rusqlite::Result<Vec<String>> = list();
-        names.map_err(plain).with_context(|| say!("place.table", table))
+        self.snapshot.vouch(names.map_err(plain).with_context(|| say!("place.table", table)))
     }
 
     /// Calls `each` with every row of `table`; an absent table has none.
@@ -119,7 +114,7 @@ impl Database {
                 each(&Row(row))?;
             }
         };
-        read().with_context(|| say!("place.table_row", table, number))
+        self.snapshot.vouch(read().with_context(|| say!("place.table_row", table, number)))
     }
 
     /// A table that gives ids their text, such as `STRING_IDS`.
@@ -133,29 +128,6 @@ impl Database {
         })?;
         Ok(names)
     }
-}
-
-fn open_immutable(path: &Path) -> Result<Connection> {
-    check_header(path)?;
-    let url = url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| anyhow!(say!("sqlite.bad_path")))?;
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    Connection::open_with_flags(format!("{url}?immutable=1"), flags).map_err(plain)
-}
-
-/// SQLite takes an empty file for an empty database, and reads the lost end of a page as zeros.
-fn check_header(path: &Path) -> Result<()> {
-    let mut file = File::open(path)?;
-    let size = file.metadata()?.len();
-    ensure!(size > 0, say!("file.empty"));
-    let mut header = [0; 100];
-    ensure!(file.read_exact(&mut header).is_ok() && header.starts_with(MAGIC), say!("sqlite.foreign"));
-    let field =
-        |at: usize, length: usize| header[at..at + length].iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
-    let page = if field(16, 2) == 1 { 1 << 16 } else { field(16, 2) };
-    // The page count holds only while the two change counters agree.
-    let expected = if field(24, 4) == field(92, 4) { page * field(28, 4) } else { size.next_multiple_of(page.max(1)) };
-    ensure!(size >= expected, say!("sqlite.cut", size, expected));
-    Ok(())
 }
 
 /// SQLite's message, without the repetition that its error chain adds.
