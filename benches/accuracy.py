@@ -26,7 +26,9 @@ VERDICT_TARGET = 0.95
 COST_TARGET = 0.80
 REPLAY_TOLERANCE = 0.01
 WORKLOADS = ["pipeline", "interleaved", "fsdp", "moe", "ring", "decode", "rollout"]
-REPLAY_ERROR = "SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL)[1]['error'] AS error FROM _model"
+REPLAY_ERROR = (
+    "SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL)[1]['error'] AS error FROM _model"
+)
 
 Row = dict[str, Any]
 Verdict = tuple[str, tuple[int, ...], str, str]
@@ -179,9 +181,21 @@ def print_targets(clusters: Sequence[Cluster]) -> bool:
         (f"Ranks, cause and reason right, where a fault costs {MUST_FIND_SHARE:.0%} or more", verdicts, VERDICT_TARGET),
         ("Healthy clusters with no card or link blamed", unblamed, 1.0),
         (f"Cost of a single fault within {COST_TOLERANCE:.0%}", costs, COST_TARGET),
-        ("Cost never off by a factor of two, unless a bound", [not c.cost_is_far_off for c in clusters if c.is_priced], 1.0),
-        ("No wrong finding at high confidence", [all(r["confidence"] != "high" for r in c.wrong) for c in clusters], 1.0),
-        (f"Unchanged replay within {REPLAY_TOLERANCE:.0%}", [c.replay_error <= REPLAY_TOLERANCE for c in clusters], 1.0),
+        (
+            "Cost never off by a factor of two, unless a bound",
+            [not c.cost_is_far_off for c in clusters if c.is_priced],
+            1.0,
+        ),
+        (
+            "No wrong finding at high confidence",
+            [all(r["confidence"] != "high" for r in c.wrong) for c in clusters],
+            1.0,
+        ),
+        (
+            f"Unchanged replay within {REPLAY_TOLERANCE:.0%}",
+            [c.replay_error <= REPLAY_TOLERANCE for c in clusters],
+            1.0,
+        ),
     ]
     met = [sum(results) >= target * len(results) for _, results, target in targets]
     rows = [
@@ -241,7 +255,8 @@ def print_misses(clusters: Sequence[Cluster]) -> None:
         rows.append(
             [
                 cluster.seed,
-                ("verdict" if error is None else f"cost {error:+.0%}") + ("" if is_exact else f", replay {cluster.replay_error:.1%}"),
+                ("verdict" if error is None else f"cost {error:+.0%}")
+                + ("" if is_exact else f", replay {cluster.replay_error:.1%}"),
                 f"tp{job['tp']} dp{job['dp']} pp{job['pp']}, " + ", ".join(cluster.conditions()),
                 " ".join(cluster.truth["scenario"]["faults"]),
                 f"{describe(cluster.expected)} of {cluster.truth['step_ms']:.0f}",

@@ -1,4 +1,4 @@
--- Every threshold of the rules, with its reason. A query uses one by writing `$name`.
+-- The thresholds of the rules, with their reasons. A query uses one by writing `$name`. Any `_thresholds*.sql` declares more.
 -- A `@param` is also a flag of each query that uses it. A file of this name under `--queries` changes those that it declares.
 --
 -- Flags that several queries share
@@ -69,18 +69,6 @@
 -- @threshold kept_excess  DOUBLE = 0.8  With ranks missing, a replay loses the gain that would pass through them, unless it keeps this much.
 -- @threshold routing_left DOUBLE = 0.05 No router gives its experts loads that are more even than this.
 -- @threshold hidden_cost  DOUBLE = 0.8  A fix that saves less than this share when made alone is hidden by another fault.
---
--- Precision dumps
--- @threshold rounding_bfloat16 DOUBLE = 1e-2   A few steps of an 8-bit mantissa; float8 counts the same.
--- @threshold rounding_float16  DOUBLE = 2e-3   A few steps of an 11-bit mantissa.
--- @threshold rounding_float32  DOUBLE = 2e-5   What another order of summing does to a 24-bit mantissa.
--- @threshold rounding_growth   DOUBLE = 10     One op may amplify the error of its inputs this much and be sound.
--- @threshold certain_growth    DOUBLE = 100    No sound op amplifies an error this much.
--- @threshold sum_tolerance     DOUBLE = 0.01   The means sent to an all-reduce add up to the mean received, but for rounding.
--- @threshold share_adding_up   DOUBLE = 0.5    If most all-reduces add up, no member of the group is missing.
--- @threshold hops_shown        BIGINT = 8      The ranks on an origin's path that fit one line.
---
--- Comparing ranks and runs
 --
 -- Figures
 -- @threshold darkest_link      DOUBLE = 75     Percent below its peers at which a link gets the darkest colour.

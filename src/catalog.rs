@@ -5,7 +5,7 @@ use ascq_base::message::template;
 use ascq_base::suggest;
 use ascq_read::registry;
 use ascq_read::table::{self, Table};
-use ascq_udfs::{FUNCTIONS, Function};
+use ascq_udfs::{Function, functions};
 
 use crate::library::{Layout, Library, Query, sql_name};
 use crate::{Answer, RowSet, Section, Session, output};
@@ -27,9 +27,7 @@ fn entries(library: &Library, kind: Option<Kind>) -> impl Iterator<Item = Entry<
     let wanted = move |this| kind.is_none_or(|kind| kind == this);
     let queries = library.public().filter(move |_| wanted(Kind::Queries)).map(|query| Entry::Query(query));
     let tables = registry::tables().filter(move |_| wanted(Kind::Tables)).map(|(_, table)| Entry::Table(table));
-    queries
-        .chain(tables)
-        .chain(FUNCTIONS.iter().filter(move |_| wanted(Kind::Functions)).map(|function| Entry::Function(function)))
+    queries.chain(tables).chain(functions().filter(move |_| wanted(Kind::Functions)).map(Entry::Function))
 }
 
 /// `kind`, `name` and `summary` of each public query, table and function.

@@ -3,4 +3,5 @@
 #[doc(hidden)]
 pub mod destination;
 pub mod dispatch;
+pub mod placement;
 pub mod vis;

@@ -62,7 +62,7 @@ fn title(name: &str, glossary: &Glossary) -> String {
 }
 
 /// Columns that say where and how a row is drawn, and are not shown.
-pub const PLACING: [&str; 12] = [
+pub const PLACING: [&str; 13] = [
     "x",
     "x_label",
     "y",
@@ -71,6 +71,7 @@ pub const PLACING: [&str; 12] = [
     "from_y",
     "band",
     "mark",
+    "joined",
     "darkest",
     "colour",
     "first_label",

@@ -92,8 +92,12 @@ def on_phone(browser: Browser, file: Path) -> dict[str, Any]:
         page.screenshot(path=Path(folder, f"{file.stem}-phone.png"), full_page=True)
     seen = {
         "paper": page.evaluate("getComputedStyle(document.querySelector('section')).backgroundColor"),
-        "scales": page.locator("svg").evaluate_all("all => all.map(svg => svg.clientWidth / svg.viewBox.baseVal.width)"),
-        "overflows": page.evaluate("[...document.querySelectorAll('html, .chart')].some(part => part.scrollWidth > 390)"),
+        "scales": page.locator("svg").evaluate_all(
+            "all => all.map(svg => svg.clientWidth / svg.viewBox.baseVal.width)"
+        ),
+        "overflows": page.evaluate(
+            "[...document.querySelectorAll('html, .chart')].some(part => part.scrollWidth > 390)"
+        ),
     }
     if page.locator("svg").count():
         page.locator("svg").first.locator("g").last.tap(force=True)

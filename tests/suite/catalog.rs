@@ -81,7 +81,7 @@ fn every_query_has_the_columns_that_its_header_declares() {
 fn every_function_example_gives_rows() {
     block_on(async {
         let session = Session::without_data(Options::default()).unwrap();
-        for function in ascq_udfs::FUNCTIONS {
+        for function in ascq_udfs::functions() {
             let rows =
                 session.sql(function.example).await.unwrap_or_else(|error| panic!("{}: {error:#}", function.name));
             assert!(!rows.is_empty(), "{}", function.name);

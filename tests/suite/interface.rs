@@ -42,7 +42,7 @@ fn offered() -> BTreeSet<String> {
                 .map(|column| format!("column {name} {} {}", column["column"], column["type"]).replace('"', "")),
         );
     }
-    names.extend(ascq_udfs::FUNCTIONS.iter().map(|function| format!("function {}", function.syntax())));
+    names.extend(ascq_udfs::functions().map(|function| format!("function {}", function.syntax())));
     names
 }
 

@@ -92,7 +92,7 @@ fn every_description_of_a_table_or_query_is_translated() {
         |one: &BTreeSet<&str>, other| one.difference(other).map(|text| format!("{text:?}\n")).collect::<String>();
     assert!(
         english == translated,
-        "[help] in zh.toml lacks:\n{}and has in vain:\n{}",
+        "[help] in *.zh.toml lacks:\n{}and has in vain:\n{}",
         lines(&english, &translated),
         lines(&translated, &english)
     );

@@ -1,4 +1,4 @@
-//! Sentences, by their keys in `queries/messages/`.
+//! Sentences, by their keys in `queries/messages/`. A language's files share one set of keys.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
@@ -95,11 +95,12 @@ pub fn translated<'a>(language: Language, table: &str, english: &'a str) -> &'a 
 pub fn templates(language: Language) -> &'static HashMap<String, String> {
     static LOADED: [OnceLock<HashMap<String, String>>; Language::ALL.len()] = [const { OnceLock::new() }; _];
     LOADED[language as usize].get_or_init(|| {
-        let path = format!("messages/{}.toml", language.code());
-        let text = ascq_queries::text(&path).unwrap_or_else(|| panic!("the build has lost queries/{path}"));
-        let tree: Tree = toml::from_str(&text).unwrap_or_else(|error| panic!("queries/{path}: {error}"));
-        let mut flat = HashMap::new();
-        tree.flatten(String::new(), &mut flat);
+        let (ending, mut flat) = (format!(".{}.toml", language.code()), HashMap::new());
+        for path in ascq_queries::paths().filter(|path| path.ends_with(&ending)) {
+            let text = ascq_queries::text(&path).unwrap_or_else(|| panic!("the build has lost queries/{path}"));
+            let tree: Tree = toml::from_str(&text).unwrap_or_else(|error| panic!("queries/{path}: {error}"));
+            tree.flatten(String::new(), &mut flat);
+        }
         flat
     })
 }

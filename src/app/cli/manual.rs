@@ -33,7 +33,7 @@ pub struct ManArgs {
 pub fn completions(args: CompletionsArgs) -> Result<Status> {
     let library = Library::load(&[])?;
     let queries: Vec<_> = library.public().map(|query| query.command_name()).collect();
-    let others = registry::tables().map(|(_, table)| table.name).chain(ascq_udfs::FUNCTIONS.iter().map(|f| f.name));
+    let others = registry::tables().map(|(_, table)| table.name).chain(ascq_udfs::functions().map(|f| f.name));
     let names: Vec<_> = queries.iter().cloned().chain(others.map(str::to_owned)).collect();
     // `mut_arg` would move the argument behind the other positional ones.
     let offer = |command: Command, id: &str, values: &[String]| {

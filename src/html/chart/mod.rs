@@ -7,10 +7,12 @@ mod flow;
 mod frame;
 mod heat;
 mod pairs;
+mod points;
 mod stack;
 mod svg;
 
 use anyhow::Result;
+pub use points::Scale;
 
 use super::data::{Data, PLACING};
 
@@ -31,6 +33,8 @@ pub enum Chart {
     Flow { axis: &'static str },
     /// Two bars for each name. The columns `colour`, `first_label` and `second_label` may say how.
     Pairs { name: &'static str, sides: [&'static str; 2] },
+    /// Dots, in one colour for each `band`. A line runs through a band's rows where `joined` is 1.
+    Points { scales: [Scale; 2] },
 }
 
 impl Chart {
@@ -44,6 +48,7 @@ impl Chart {
             Chart::Heat { axes, value, text } => heat::draw(svg, data, *axes, value, text)?,
             Chart::Flow { axis } => flow::draw(svg, data, axis)?,
             Chart::Pairs { name, sides } => pairs::draw(svg, data, name, *sides)?,
+            Chart::Points { scales } => points::draw(svg, data, *scales)?,
         };
         Ok(Some(svg))
     }
@@ -64,4 +69,10 @@ fn short(value: f64) -> String {
     let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 6.0) as usize;
     let text = format!("{value:.decimals$}");
     if decimals > 0 { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
+}
+
+/// 1, 2 or 5 times a power of ten.
+fn round_step(at_least: f64) -> f64 {
+    let power = 10f64.powf(at_least.log10().floor());
+    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|&step| step >= at_least).unwrap_or(10.0 * power)
 }

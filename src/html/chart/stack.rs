@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::frame::{Frame, LEFT};
 use super::svg::{Area, Svg, text_width};
-use super::{Series, short, tip};
+use super::{Series, round_step, short, tip};
 use crate::html::data::{Data, number};
 
 const HEIGHT: f64 = 220.0;
@@ -44,10 +44,4 @@ pub fn draw(mut svg: Svg, data: &Data, axis: &str, series: &[Series]) -> Result<
         });
     }
     Ok(frame.finish(svg, &data.column(axis)?.title))
-}
-
-/// 1, 2 or 5 times a power of ten.
-fn round_step(at_least: f64) -> f64 {
-    let power = 10f64.powf(at_least.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|factor| factor * power).find(|&step| step >= at_least).unwrap_or(10.0 * power)
 }

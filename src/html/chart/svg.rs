@@ -66,6 +66,11 @@ impl Svg {
         self.elements += &format!(r#"<path class="{class}" d="M{x:.1} {y:.1}L{to_x:.1} {to_y:.1}"/>"#);
     }
 
+    pub fn polyline(&mut self, class: &str, points: impl Iterator<Item = (f64, f64)>) {
+        let points: Vec<_> = points.map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
+        self.elements += &format!(r#"<polyline class="{class}" points="{}"/>"#, points.join(" "));
+    }
+
     /// It leaves and arrives downwards.
     pub fn curve(&mut self, class: &str, (x, y): (f64, f64), (to_x, to_y): (f64, f64)) {
         let half = (y + to_y) / 2.0;

@@ -25,7 +25,8 @@ fn disguise(data: &Data, name: impl Fn(usize) -> String, claimed: impl Fn(usize)
 #[test]
 fn cards_that_share_rank_numbers_are_numbered_properly() {
     let worker = |rank: usize| format!("dp{}_pp0_tp{}_dcp0_ep{rank}_rank{}", rank / 2, rank % 2, rank % 2);
-    let cases: [(&dyn Fn(usize) -> String, fn(usize) -> usize); 3] = [
+    type Case<'a> = (&'a dyn Fn(usize) -> String, fn(usize) -> usize);
+    let cases: [Case; 3] = [
         (&worker, |rank| rank % 2),
         (&|_| "node".to_owned(), |_| 0),
         (&|rank| format!("node{}", rank / 2), |rank| rank / 2),

@@ -109,7 +109,7 @@ impl Library {
     }
 
     fn add(&mut self, query: Arc<Query>) {
-        if query.name != THRESHOLDS {
+        if !query.name.starts_with(THRESHOLDS) {
             self.queries.insert(query.name.clone(), query);
             return;
         }
@@ -132,7 +132,7 @@ impl Library {
         translated(self.language, "help", english)
     }
 
-    /// All that `_thresholds.sql` declares.
+    /// All that the `_thresholds*.sql` files declare.
     pub fn thresholds(&self) -> impl Iterator<Item = &Param> {
         self.shared.values().map(|(param, _)| param)
     }

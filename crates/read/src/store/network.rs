@@ -34,7 +34,7 @@ pub fn start<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) 
 /// Blocks until `task` is done.
 pub(super) fn finish<T: Send + 'static>(mut task: AbortOnDropHandle<Result<T>>) -> Result<T> {
     let joined = (&mut task).now_or_never().unwrap_or_else(|| turn::without_core(|| futures::executor::block_on(task)));
-    joined.map_err(|error| Error::store(error))?
+    joined.map_err(Error::store)?
 }
 
 /// Blocks until `work` is done.

@@ -132,7 +132,7 @@ fn one_for_each_step(task: &Task, times: Vec<StepTime>) -> Result<BTreeMap<(i64,
     let busiest = computing.iter().max_by(|a, b| a.1.total_cmp(b.1)).and_then(|(device, _)| *device);
     let device = task.plan.device.or(busiest).filter(|_| computing.len() > 1 && task.rank.is_some());
     if let (Some(device), None) = (device, task.plan.device) {
-        task.note(task.file(task.role()?)?, &say!("profile.several_cards", count = computing.len(), device));
+        task.note(task.file(task.role()?)?, say!("profile.several_cards", count = computing.len(), device));
     }
     let mut by_step = BTreeMap::new();
     for time in times.into_iter().filter(|time| device.is_none() || time.device == device) {

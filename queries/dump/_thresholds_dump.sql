@@ -1,0 +1,10 @@
+-- The thresholds of the rules on precision dumps.
+--
+-- @threshold rounding_bfloat16 DOUBLE = 1e-2   A few steps of an 8-bit mantissa; float8 counts the same.
+-- @threshold rounding_float16  DOUBLE = 2e-3   A few steps of an 11-bit mantissa.
+-- @threshold rounding_float32  DOUBLE = 2e-5   What another order of summing does to a 24-bit mantissa.
+-- @threshold rounding_growth   DOUBLE = 10     One op may amplify the error of its inputs this much and be sound.
+-- @threshold certain_growth    DOUBLE = 100    No sound op amplifies an error this much.
+-- @threshold sum_tolerance     DOUBLE = 0.01   The means sent to an all-reduce add up to the mean received, but for rounding.
+-- @threshold share_adding_up   DOUBLE = 0.5    If most all-reduces add up, no member of the group is missing.
+-- @threshold hops_shown        BIGINT = 8      The ranks on an origin's path that fit one line.

@@ -1,0 +1,1 @@
+//! Placements of experts, as serving engines load them.

@@ -1,0 +1,4 @@
+//! Placing experts, and routing tokens to them.
+
+mod commands;
+mod reference;
