@@ -4,4 +4,5 @@
 pub mod destination;
 pub mod dispatch;
 pub mod placement;
+pub mod trace;
 pub mod vis;

@@ -24,6 +24,7 @@ pub fn of(session: &Session, query: &str, params: Option<&Params>) -> Result<Str
     for (name, value) in params.iter().flat_map(|params| &params.0) {
         flag("param", value.as_ref().map(|value| format!("{name}={value}")));
     }
+    words.extend(options.timeline.then(|| "--timeline".to_owned()));
     for group in [serde_json::to_value(&options.inputs)?, serde_json::to_value(&options.store)?] {
         for (name, value) in group.as_object().into_iter().flatten() {
             let flag = format!("--{}", name.replace('_', "-"));

@@ -33,4 +33,5 @@ mod simulate;
 mod sql_files;
 mod step_model;
 mod support;
+mod timelines;
 mod workers;

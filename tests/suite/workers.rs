@@ -343,3 +343,13 @@ fn a_worker_stops_when_its_coordinator_dies() {
     drop(coordinator);
     ascq(&["sql", KERNELS, SAMPLE, "--workers", &worker.url]).exits(0);
 }
+
+#[test]
+fn workers_read_timelines() {
+    let scratch = crate::support::Scratch::new();
+    let data = crate::timelines::writer::KINETO.write(&scratch.at("job"));
+    let (workers, flag) = Worker::pair(command, &["--allow", &data]);
+    let run = |flags: &[&str]| ascq(&[&["run", "slow-card", &data, "--json"], flags].concat()).exits(0);
+    let spread = run(&[&flag, "--stats"]);
+    assert!(is_same(&spread.json(), &run(&[]).json()) && workers.iter().all(|worker| worker.files_read(&spread) > 0));
+}

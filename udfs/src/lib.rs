@@ -8,6 +8,7 @@ mod components;
 mod dump;
 mod expert;
 mod fail_with;
+mod frames;
 mod function;
 mod group_hash;
 mod match_calls;
@@ -33,7 +34,11 @@ static OTHERS: &[&Function] = &[
     &step::STEP_MODEL,
     &step::WORK_OF,
     &step::MEETINGS_OF,
+    &step::GAPS_OF,
     &step::PRICE_FIXES,
+    &step::CRITICAL_CHAIN,
+    &step::CLAIM_TIME,
+    &frames::OWN_FRAME,
     &blame::IS_PERSISTENT,
     &reference::FASTER_HALF_MEDIAN,
     &components::COMPONENT,

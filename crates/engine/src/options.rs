@@ -29,6 +29,10 @@ pub struct Options {
     #[arg(long, value_name = "LIST")]
     pub steps: Option<IdSet>,
 
+    /// Let slow-card and why-slow open the timelines of the ranks that they look into
+    #[arg(long)]
+    pub timeline: bool,
+
     /// A folder of your own SQL files; one named like a built-in query replaces it
     #[arg(long = "queries", value_name = "DIR", env = "ASCQ_QUERIES")]
     pub query_dirs: Vec<PathBuf>,
@@ -110,6 +114,7 @@ impl Options {
             "baseline" => self.baseline = Some(value.to_owned()),
             "ranks" => self.ranks = Some(value.parse().map_err(invalid)?),
             "steps" => self.steps = Some(value.parse().map_err(invalid)?),
+            "timeline" => self.timeline = value != "false",
             "lang" => self.lang = Language::from_str(value, true).map_err(invalid)?,
             _ if input_flags().get_arguments().any(|flag| flag.get_id() == name) => {
                 let matches = input_flags().try_get_matches_from([format!("--{}={value}", name.replace('_', "-"))]);

@@ -18,6 +18,9 @@ pub const MAX_JSON_DEPTH: usize = 200;
 /// A file that has to be in memory whole: JSON, and CSV in another encoding than UTF-8.
 pub const MAX_DOCUMENT_BYTES: u64 = 4 << 30;
 
+/// One event of a timeline, and all that stands before or after the events.
+pub const MAX_EVENT_BYTES: usize = 16 << 20;
+
 /// A file of `--table`, and its rows in memory.
 pub const MAX_OWN_TABLE_BYTES: u64 = 256 << 20;
 /// The highest rank number.

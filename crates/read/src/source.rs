@@ -67,6 +67,11 @@ pub trait Source: Send + Sync {
     /// so a source need look at it only to save work.
     fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>>;
 
+    /// The same, without timelines where a rank has anything else, since those take far longer to read.
+    fn parts_in_summaries(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        self.parts(table, selection)
+    }
+
     /// The NAME of each `raw.NAME`.
     fn raw_names(&self) -> Result<Vec<String>> {
         Ok(Vec::new())

@@ -15,7 +15,7 @@ WITH apis AS (
 events AS (
   SELECT rank, name, count(*) AS calls, sum(duration_us) AS total_us, max(duration_us) AS max_us,
     CASE WHEN kind = 'gc' THEN 'garbage_collection' WHEN kind = 'queue' THEN 'dispatch_queue' ELSE 'data_loading' END AS filler
-  FROM framework_ops
+  FROM summaries.framework_ops
   WHERE rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part = 'host')
     AND (kind = 'gc' OR kind = 'queue' AND name LIKE 'Enqueue%' OR name ILIKE '%dataloader%')
   GROUP BY rank, name, kind
@@ -33,7 +33,7 @@ drilled AS (
   GROUP BY a.rank, level, name, filler
 ),
 covered AS (
-  SELECT DISTINCT rank FROM drilled WHERE level <> 'framework'
+  SELECT DISTINCT rank FROM drilled QUALIFY level <> 'framework' OR bool_and(level = 'framework') OVER ()
 ),
 pairs AS (
   SELECT c.scope, c.rank, first_value(c.peer ORDER BY c.place) AS peer

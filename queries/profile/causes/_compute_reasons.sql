@@ -3,7 +3,7 @@
 -- @into _reasons
 WITH clocks AS (
   SELECT rank, avg(mhz) AS mhz, min(mhz) AS lowest_mhz
-  FROM core_frequency
+  FROM summaries.core_frequency
   WHERE rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part <> 'host')
   GROUP BY rank
 ),

@@ -7,5 +7,7 @@ SELECT 'rank' AS scope, CASE WHEN c.is_sure THEN [c.rank] END AS ranks, 'unknown
   concat_ws(' ',
     say(CASE WHEN ranks_with_calls < job_ranks THEN 'evidence.captured' ELSE 'evidence.size_unknown' END, ranks_with_calls, job_ranks),
     say(CASE WHEN is_guess THEN 'evidence.longest_call' ELSE 'evidence.outside_wait' END, name, shortest_us, transfer_us),
-    say(CASE WHEN c.is_sure THEN 'evidence.waits_end_late' WHEN c.rank IS NOT NULL THEN 'evidence.passed_on' ELSE 'evidence.unnamed' END, rank, lead_us)) AS evidence
-FROM _capture CROSS JOIN _outside_delay d LEFT JOIN _outside_culprit c ON true
+    say(CASE WHEN c.is_sure THEN 'evidence.waits_end_late' WHEN c.rank IS NOT NULL THEN 'evidence.passed_on'
+      WHEN timelines > 0 THEN 'evidence.in_timelines' ELSE 'evidence.unnamed' END, rank, lead_us)) AS evidence
+FROM _capture CROSS JOIN _outside_delay d CROSS JOIN (SELECT count(*) AS timelines FROM _unread_timelines WHERE about = 'waits')
+LEFT JOIN _outside_culprit c ON true

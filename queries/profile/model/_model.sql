@@ -1,7 +1,7 @@
 -- The model of each rank that has kernels or calls on record: see docs/step-model.md.
 --
 -- @columns rank BIGINT, stage BIGINT, track BLOB, has_kernels BOOLEAN, component BIGINT, pace_error DOUBLE, fused_ops TEXT[],
---   iterations STRUCT[]
+--   iterations STRUCT[], clock_ns BIGINT
 WITH tasks AS (
   SELECT rank, 'kernel' AS role, coalesce(op_type, name) AS name, input_shapes AS detail, step, start_ns, end_ns, input_types,
     core_type IN ('AI_CORE', 'MIX_AIC') AS is_cube, stream, launch_ns, NULL AS match_id, NULL AS bytes, NULL AS outside_us
@@ -23,6 +23,6 @@ linked AS (
   LEFT JOIN (SELECT rank, first_value(preparing_us ORDER BY step) AS preparing_us FROM _summaries GROUP BY rank) s ON s.rank = t.rank
 )
 SELECT rank, stage, m.track AS track, m.has_kernels AS has_kernels, m.component AS component, m.pace_error AS pace_error,
-  m.fused_ops AS fused_ops, m.iterations AS iterations
+  m.fused_ops AS fused_ops, m.iterations AS iterations, m.clock_ns AS clock_ns
 FROM linked
 WHERE m.has_kernels IS NOT NULL

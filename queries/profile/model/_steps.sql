@@ -59,7 +59,8 @@ spans AS (
 )
 -- A rank that really is fast waits for longer. A killed job cuts most ranks, so the measure is the longest steps, not the usual one.
 SELECT * EXCLUDE (unexplained_us, is_partial, is_comparable, is_long),
-  is_partial OR coalesce(step = mark AND NOT is_long AND computing_us < $cut_share * min(computing_us) FILTER (WHERE is_long) OVER peers
+  is_partial OR coalesce(step = mark AND NOT (is_modelled AND mark > min(mark) OVER own AND mark < max(mark) OVER own) AND NOT is_long
+    AND computing_us < $cut_share * min(computing_us) FILTER (WHERE is_long) OVER peers
     AND (waiting_us < max(waiting_us) FILTER (WHERE is_long) OVER peers OR unexplained_us > (1 - $cut_share) * span_us), false) AS is_cut
 FROM spans
-WINDOW peers AS (PARTITION BY stage, replica, step)
+WINDOW peers AS (PARTITION BY stage, replica, step), own AS (PARTITION BY rank)

@@ -5,18 +5,9 @@
 -- or it works in other groups between two calls of this one.
 --
 -- @columns rank BIGINT, group_id TEXT, lead_us DOUBLE, is_sure BOOLEAN
-WITH witnesses AS (
-  SELECT rank FROM _outside_delay CROSS JOIN _stages ORDER BY rank LIMIT 64
-),
-firsts AS (
-  SELECT rank, coalesce(step, -1) AS step, group_id, name, peer, min(end_ns) AS end_ns, min(start_ns) AS start_ns
-  FROM comm_waits
-  WHERE rank IN (SELECT rank FROM witnesses) AND peer IS NOT NULL AND peer <> rank
-  GROUP BY rank, step, group_id, name, peer
-),
-ordered AS (
+WITH ordered AS (
   SELECT *, row_number() OVER call AS place, (end_ns - coalesce(lead(end_ns) OVER call, start_ns)) / 1e3 AS lead_us
-  FROM firsts
+  FROM _first_waits
   WINDOW call AS (PARTITION BY rank, step, group_id, name ORDER BY end_ns DESC, peer)
 ),
 busiest AS (
@@ -28,7 +19,7 @@ group_calls AS (
 -- On A3, HCCS crosses hosts too. No host has more than 16 ranks.
 in_host AS (
   SELECT DISTINCT rank, group_id, peer FROM _link_steps
-  WHERE transport <> 'RDMA' AND rank / 16 = peer / 16 AND rank IN (SELECT rank FROM witnesses)
+  WHERE transport <> 'RDMA' AND rank / 16 = peer / 16 AND rank IN (SELECT rank FROM _witnesses)
 ),
 witnessed AS (
   SELECT o.rank, o.group_id, o.peer,

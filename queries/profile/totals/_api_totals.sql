@@ -6,7 +6,7 @@
 WITH either AS (
   SELECT rank, level, api_name, count(*) AS count, round(sum(duration_us), 6) AS total_us, min(duration_us) AS min_us,
     avg(duration_us) AS avg_us, max(duration_us) AS max_us, 1e0 AS share, true AS is_derived
-  FROM api_calls WHERE $is_narrowed GROUP BY rank, level, api_name
+  FROM summaries.api_calls WHERE $is_narrowed GROUP BY rank, level, api_name
   UNION ALL
   SELECT t.*, share, false FROM all_steps.api_statistic t LEFT JOIN _step_shares s ON s.rank = t.rank WHERE $is_narrowed
 )

@@ -14,15 +14,21 @@ macro_rules! with_model {
     };
 }
 
+mod claims;
+mod critical;
 mod fixes;
 mod model;
+mod summary;
 mod track;
 
 use ascq_algo::step::Track;
+pub use claims::CLAIM_TIME;
+pub use critical::CRITICAL_CHAIN;
 use datafusion::common::{Result, exec_datafusion_err};
 pub use fixes::PRICE_FIXES;
-pub use model::{MEETINGS_OF, STEP_MODEL, WORK_OF};
+pub use model::STEP_MODEL;
 use rayon::prelude::*;
+pub use summary::{GAPS_OF, MEETINGS_OF, WORK_OF};
 pub use track::TRACK;
 
 use crate::{Args, Type};

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use regex::RegexBuilder;
 use serde::Serialize;
 
-use super::{LINKED, decode_all, encode, us};
+use super::{decode_all, encode, us};
 use crate::{Args, Body, Function, Type, array_of, at, struct_of};
 
 const ITERATION: &[(&str, Type)] = &[
@@ -39,12 +39,13 @@ const MODEL: &[(&str, Type)] = &[
     ("pace_error", Type::Double),
     ("fused_ops", NAMES),
     ("iterations", ITERATIONS),
+    ("clock_ns", Type::Bigint),
 ];
 
 pub static STEP_MODEL: Function = Function {
     name: "step_model",
     about: "Relates the tracks of a job's ranks: finds their meetings, iterations, budgets and paces. \
-        `component` is the lowest rank that meetings join this one to. In an iteration, `paced_us` over `expected_us` is the card's pace, \
+        `component` is the lowest rank that meetings join this one to, and adding `clock_ns` puts an instant on its clock. In an iteration, `paced_us` over `expected_us` is the card's pace, \
         `hidden_host_us` is the waiting for the host that a call covers, and ranks are compared within a `round`. The three patterns are regular expressions on op types, for what the data cannot show.",
     args: &[
         ("track", Type::Blob, "From `track`."),
@@ -141,6 +142,10 @@ fn step_model(args: &Args) -> Result<ArrayRef> {
     let mut by_row = vec![None; args.rows()];
     rows.into_iter().zip(&tracks).for_each(|(row, track)| by_row[row] = Some(track));
     let blobs = by_row.par_iter().map(|track| track.map(encode).transpose()).collect::<Result<Vec<_>>>()?;
+    let clock = |track: &Track| {
+        let first = tracks.binary_search_by_key(&track.component, |other| other.rank).ok()?;
+        Some(tracks[first].origin - track.origin + track.shift)
+    };
     let columns: Vec<ArrayRef> = vec![
         Arc::new(blobs.into_iter().collect::<LargeBinaryArray>()),
         Arc::new(by_row.iter().map(|track| track.map(Track::has_kernels)).collect::<BooleanArray>()),
@@ -148,96 +153,7 @@ fn step_model(args: &Args) -> Result<ArrayRef> {
         Arc::new(by_row.iter().map(|track| track.and_then(|track| track.pace_error)).collect::<Float64Array>()),
         array_of(NAMES, &by_row.iter().map(|track| track.map(fused_ops)).collect::<Vec<_>>())?,
         array_of(ITERATIONS, &by_row.iter().map(|track| track.map(iteration_rows)).collect::<Vec<_>>())?,
+        Arc::new(by_row.iter().map(|track| track.and_then(clock)).collect::<Int64Array>()),
     ];
     struct_of(MODEL, columns)
 }
-
-const WORK: Type = Type::List(&Type::Struct(&[
-    ("round", Type::Bigint),
-    ("op_type", Type::Text),
-    ("shapes", Type::Text),
-    ("calls", Type::Bigint),
-    ("total_us", Type::Double),
-]));
-
-#[derive(Serialize)]
-struct WorkRow<'a> {
-    round: i64,
-    op_type: &'a str,
-    shapes: &'a str,
-    calls: i64,
-    total_us: f64,
-}
-
-pub static WORK_OF: Function = Function {
-    name: "work_of",
-    about: "A rank's kernels, added up by round, op type and shapes. A fused kernel counts without its wait for other ranks.",
-    args: &[LINKED],
-    returns: WORK,
-    example: with_model!("SELECT rank, work_of(m['track']) FROM model"),
-    body: Body::Scalar(|args| {
-        let tracks = decode_all(args)?;
-        let rows = tracks.iter().map(|track| {
-            track.as_ref().map(|track| {
-                step::work(track)
-                    .into_iter()
-                    .map(|work| WorkRow {
-                        round: work.round,
-                        op_type: work.name,
-                        shapes: work.shapes,
-                        calls: work.runs,
-                        total_us: us(work.ns),
-                    })
-                    .collect::<Vec<_>>()
-            })
-        });
-        array_of(WORK, &rows.collect::<Vec<_>>())
-    }),
-};
-
-const MEETINGS: Type = Type::List(&Type::Struct(&[
-    ("match_id", Type::Bigint),
-    ("step", Type::Bigint),
-    ("group_id", Type::Text),
-    ("start_ns", Type::Bigint),
-    ("end_ns", Type::Bigint),
-    ("own_us", Type::Double),
-]));
-
-#[derive(Serialize)]
-struct MeetingRow<'a> {
-    match_id: u32,
-    step: Option<i64>,
-    group_id: &'a str,
-    start_ns: i64,
-    end_ns: i64,
-    own_us: f64,
-}
-
-pub static MEETINGS_OF: Function = Function {
-    name: "meetings_of",
-    about: "A rank's calls, fused kernels and host barriers that other captured ranks took part in. \
-        `group_id` is the op type of a fused kernel, and `barrier` for a barrier. `own_us` is its compute and host time since the one before.",
-    args: &[LINKED],
-    returns: MEETINGS,
-    example: with_model!("SELECT rank, meetings_of(m['track']) FROM model"),
-    body: Body::Scalar(|args| {
-        let tracks = decode_all(args)?;
-        let rows = tracks.iter().map(|track| {
-            track.as_ref().map(|track| {
-                step::attended(track)
-                    .into_iter()
-                    .map(|one| MeetingRow {
-                        match_id: one.meeting,
-                        step: one.step,
-                        group_id: one.group,
-                        start_ns: one.start,
-                        end_ns: one.end,
-                        own_us: us(one.own_work),
-                    })
-                    .collect::<Vec<_>>()
-            })
-        });
-        array_of(MEETINGS, &rows.collect::<Vec<_>>())
-    }),
-};

@@ -5,7 +5,10 @@
 
 mod barriers;
 mod budget;
+mod claims;
 mod clocks;
+mod critical;
+pub mod demand;
 mod edges;
 mod exchanges;
 mod fixes;
@@ -21,10 +24,12 @@ mod track;
 mod transfers;
 mod usual;
 
+pub use claims::claim_time;
+pub use critical::{Stretch, critical_path};
 pub use fixes::{Change, Fix, Price, price};
 use rayon::prelude::*;
 pub use replay::{Replay, Timing};
-pub use summary::{Attended, Work, attended, work};
+pub use summary::{Attended, Work, attended, gaps, work};
 pub use track::{Budget, Class, Iteration, Kind, NONE, Phase, Recorded, Task, Track, TrackBuilder};
 
 /// What a name suggests, where the data cannot show it.

@@ -69,3 +69,14 @@ pub fn attended(track: &Track) -> Vec<Attended<'_>> {
     }
     attended
 }
+
+/// Each with its step. The time between requests is no gap.
+pub fn gaps(track: &Track) -> impl Iterator<Item = (Option<i64>, std::ops::Range<i64>)> {
+    let first = (!track.tasks.is_empty()).then_some((-track.preparing..0, 0));
+    let has_whole = track.iterations.iter().any(|iteration| !iteration.is_partial);
+    first.into_iter().chain(track.idle_times()).filter_map(move |(gap, next)| {
+        let iteration = track.iteration(&track.tasks[next]).filter(|iteration| !(has_whole && iteration.is_partial))?;
+        let gap = if next == 0 { gap } else { gap.start.max(iteration.start)..gap.end };
+        (!gap.is_empty()).then_some((iteration.step, gap))
+    })
+}

@@ -37,6 +37,7 @@ use datafusion::optimizer::{Analyzer, Optimizer};
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
 use empty_scalars::NullableScalars;
 use equalities::constants_on_the_right;
 use in_lists::lists_apart;
@@ -91,7 +92,14 @@ pub fn rewrite(statement: &mut Statement) -> anyhow::Result<()> {
         distinct_from::regroup(expr);
         similar_to::anchor(expr)
     })?;
-    syntax::each_query(statement, |query, _| listed_subqueries::as_scalars(query))
+    syntax::each_query(statement, |query, _| {
+        // `FROM t` alone would give rows with no columns.
+        for select in syntax::selects(&mut query.body).into_iter().filter(|select| select.projection.is_empty()) {
+            select.projection.push(ast::SelectItem::Wildcard(Default::default()));
+            select.flavor = ast::SelectFlavor::Standard;
+        }
+        listed_subqueries::as_scalars(query)
+    })
 }
 
 fn in_place_of(rule: Rule) -> Vec<Rule> {

@@ -35,7 +35,7 @@ impl PartReader {
                 Ok(()) => {}
                 Err(_) if self.sender.is_closed() => return Ok(()),
                 Err(error) if Error::ends_query(&error) => return Err(of_input(&error.context(part.place()))),
-                Err(error) => self.reading(part).damaged(&error),
+                Err(error) => self.reading(part, &|| false).damaged(&error),
             }
             self.context.progress.add_done(1);
         }
@@ -52,12 +52,16 @@ impl PartReader {
             }
             if self.sender.is_closed() { Err(Error::cancelled().into()) } else { Ok(()) }
         };
-        registry::read(&self.reading(part), &mut Rows::new(self.spec.schema.clone(), &self.spec.projection, &mut emit)?)
+        let is_cancelled = || self.sender.is_closed();
+        registry::read(
+            &self.reading(part, &is_cancelled),
+            &mut Rows::new(self.spec.schema.clone(), &self.spec.projection, &mut emit)?,
+        )
     }
 
-    fn reading<'a>(&'a self, part: &'a Part) -> Reading<'a> {
+    fn reading<'a>(&'a self, part: &'a Part, is_cancelled: &'a dyn Fn() -> bool) -> Reading<'a> {
         let ScanContext { input, diagnostics, .. } = &*self.context;
-        Reading { table: &self.spec.table, part, selection: &self.spec.selection, input, diagnostics }
+        Reading { table: &self.spec.table, part, selection: &self.spec.selection, input, diagnostics, is_cancelled }
     }
 
     fn send(&self, waiting: &mut Waiting) -> Result<()> {

@@ -19,14 +19,13 @@ use serde_json::json;
 
 use super::rank_lists;
 use super::run::{Run, in_memory};
-use super::scope::Scope;
+use super::scope::{Scope, View};
 use crate::answer::RowSet;
 use crate::library::syntax::{self, Mention};
 use crate::library::{ParamType, ParamValue, Params, Query, binding};
 use crate::{plain_error, repairs};
 
 /// Before the name of a table, it lifts `--steps`.
-const ALL_STEPS: &str = "all_steps";
 const PROBLEMS_TABLE: &str = "input_problems";
 
 type Finding = BoxFuture<'static, Result<Option<Arc<dyn TableProvider>>>>;
@@ -60,7 +59,8 @@ impl Planner<'_> {
         let catalog = Catalog::default();
         if self.query.is_none() {
             for (domain, table) in registry::tables() {
-                catalog.add(&[table.name.to_owned()], self.scope.table(domain, table, false, &self.run.scanned)?)?;
+                catalog
+                    .add(&[table.name.to_owned()], self.scope.table(domain, table, View::Usual, &self.run.scanned)?)?;
             }
         }
         let calls = name_calls(&mut statement, &tables);
@@ -156,7 +156,7 @@ impl Planner<'_> {
         let qualifiers = &mention.path[..mention.path.len().saturating_sub(1 + usize::from(mention.is_raw()))];
         Ok(match qualifiers {
             [] => Some(self.scope.clone()),
-            [name] if name == ALL_STEPS => Some(self.scope.clone()),
+            [name] if View::of(name) != View::Usual => Some(self.scope.clone()),
             [name] if name == "baseline" => Some(engine.baseline(self.scope)?),
             [name] if self.declared_type(name) == Some(ParamType::Data) => match self.params.0.get(name) {
                 Some(Some(location)) => Some(engine.scope_at(location)),
@@ -211,10 +211,10 @@ impl Planner<'_> {
         match registry::table(&name) {
             Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
             Some((domain, table)) => {
-                let has_all_steps = mention.path[0] == ALL_STEPS;
-                let whole = scope.table(domain, table, has_all_steps, &self.run.scanned)?;
+                let view = View::of(&mention.path[0]);
+                let whole = scope.table(domain, table, view, &self.run.scanned)?;
                 // Totals over the whole capture are made anew for the steps that are read.
-                let Some(query) = library.find(&format!("_{name}_in_steps")).filter(|_| !has_all_steps) else {
+                let Some(query) = library.find(&format!("_{name}_in_steps")).filter(|_| view != View::AllSteps) else {
                     return done(Some(whole));
                 };
                 let (run, call) = (self.run.clone(), self.run.call(query, &scope, &Params::new())?);

@@ -24,6 +24,26 @@ use crate::options::Options;
 use crate::repairs::with_plain_nans;
 use crate::scan::{PartsFn, lazy_table};
 
+/// Which of a table's rows a schema before its name asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum View {
+    Usual,
+    /// Whatever `--steps` says.
+    AllSteps,
+    /// Not those that only a timeline has, unless `--timeline` is given or a rank has nothing else.
+    Summaries,
+}
+
+impl View {
+    pub fn of(schema: &str) -> View {
+        match schema {
+            "all_steps" => View::AllSteps,
+            "summaries" => View::Summaries,
+            _ => View::Usual,
+        }
+    }
+}
+
 pub(super) struct Scope {
     name: String,
     /// `None` in a session without data, whose tables are empty until they are defined.
@@ -90,7 +110,7 @@ impl Scope {
         self: &Arc<Self>,
         domain: Domain,
         table: &'static Table,
-        has_all_steps: bool,
+        view: View,
         scanned: &Scanned,
     ) -> Result<Arc<dyn TableProvider>> {
         let Some(location) = self.searched() else { return Ok(Arc::new(EmptyTable::new(table.schema()))) };
@@ -98,11 +118,16 @@ impl Scope {
         let scanned = scanned.clone();
         let parts: PartsFn = Arc::new(move |selection| {
             scanned.add(table.name, selection);
-            scope.source(domain)?.parts(table, selection)
+            let source = scope.source(domain)?;
+            if view == View::Summaries && !scope.options.timeline {
+                source.parts_in_summaries(table, selection)
+            } else {
+                source.parts(table, selection)
+            }
         });
-        let selection = &match (table.whole_job, has_all_steps) {
+        let selection = &match (table.whole_job, view) {
             (true, _) => Selection::default(),
-            (_, true) => Selection { steps: None, ..selection.clone() },
+            (_, View::AllSteps) => Selection { steps: None, ..selection.clone() },
             _ => selection.clone(),
         };
         Ok(lazy_table(table.name, table.schema(), parts, selection, diagnostics)?)

@@ -61,10 +61,14 @@ pub fn runs(mut parts: Vec<Part>) -> Vec<Vec<Part>> {
 }
 
 impl Chunk {
+    fn declared_name(&self) -> &str {
+        self.table.trim_start_matches(super::SUMMARIES_PREFIX)
+    }
+
     /// Starts again without each part that proves damaged, as a query does.
     pub fn write(&self, input: &Input, destination: &Destination, diagnostics: Diagnostics) -> Result<Written> {
         loop {
-            let parts = readable_parts(&self.table, self.parts.clone(), &self.selection, &diagnostics);
+            let parts = readable_parts(self.declared_name(), self.parts.clone(), &self.selection, &diagnostics);
             let made_from =
                 (FORMAT_VERSION, &self.table, TableEntry::new(&self.schema).columns, &self.selection, &parts);
             let path = table_file(&self.table, self.number, &fingerprint(&made_from)?);
@@ -98,7 +102,15 @@ impl Chunk {
         let projection: Vec<_> = (0..self.schema.fields().len()).collect();
         let mut is_sound = true;
         for (index, part) in parts.iter().enumerate() {
-            let reading = Reading { table: &self.table, part, selection: &self.selection, input, diagnostics };
+            let is_cancelled = &|| self.stop.is_cancelled();
+            let reading = Reading {
+                table: self.declared_name(),
+                part,
+                selection: &self.selection,
+                input,
+                diagnostics,
+                is_cancelled,
+            };
             let mut emit = |batch| if is_sound { groups.push(batch) } else { Ok(()) };
             match (self.read)(&reading, &mut Rows::new(self.schema.clone(), &projection, &mut emit)?) {
                 Ok(()) => {}

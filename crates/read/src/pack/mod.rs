@@ -25,3 +25,6 @@ pub fn is_input_name(name: &str) -> bool {
 pub fn skips(folder: &Folder, child: &str) -> bool {
     child == KEPT_FILES && folder.file(MANIFEST).is_some()
 }
+
+/// Before the name of a table that is kept a second time, as it is without timelines.
+const SUMMARIES_PREFIX: &str = "summaries.";

@@ -175,6 +175,13 @@ impl Source for Pack {
         self.parts_of(table.name, entry, selection)
     }
 
+    fn parts_in_summaries(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        match self.manifest.tables.get(&format!("{}{}", super::SUMMARIES_PREFIX, table.name)) {
+            Some(entry) => self.parts_of(table.name, entry, selection),
+            None => self.parts(table, selection),
+        }
+    }
+
     fn raw_names(&self) -> Result<Vec<String>> {
         Ok(self.manifest.tables.keys().filter_map(|name| name.strip_prefix(RAW_PREFIX)).map(str::to_owned).collect())
     }

@@ -162,6 +162,14 @@ impl Plan {
         for table in kind.tables() {
             let selection = if table.whole_job { Selection::default() } else { selection.clone() };
             let parts = source.parts(table, &selection).map(|parts| (table.schema(), parts));
+            let first_files = |parts: &[Part]| parts.iter().map(Part::place).collect::<Vec<_>>();
+            if let Ok((schema, all)) = &parts
+                && let Ok(fewer) = source.parts_in_summaries(table, &selection)
+                && first_files(&fewer) != first_files(all)
+            {
+                let name = format!("{}{}", super::SUMMARIES_PREFIX, table.name);
+                self.add_table(name, Ok((schema.clone(), fewer)), selection.clone(), Messages::default())?;
+            }
             self.add_table(table.name.to_owned(), parts, selection, Messages::default())?;
         }
         let raw_names = if settings.with_raw && kind.raw_reader().is_some() { source.raw_names()? } else { Vec::new() };

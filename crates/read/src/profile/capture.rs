@@ -10,6 +10,8 @@ pub enum Layout {
     Msprof,
     /// Profile files outside any capture's folder.
     Loose,
+    /// One file of PyTorch's own profiler.
+    Kineto,
     Cluster,
 }
 
@@ -65,7 +67,18 @@ impl Capture {
     }
 
     pub fn has_text(&self) -> bool {
-        self.files.iter().any(|(role, _)| role.is_rank_data() && !role.is_database())
+        self.files.iter().any(|(role, _)| role.is_rank_data() && !role.is_database() && *role != Role::Timeline)
+    }
+
+    /// `None` unless it has both a timeline and summaries.
+    pub fn without_timeline(&self) -> Option<Capture> {
+        let files = || self.files.iter().filter(|(role, _)| *role != Role::Timeline).cloned().collect();
+        (self.has(Role::Timeline) && self.has_summaries()).then(|| Capture { files: files(), ..self.clone() })
+    }
+
+    /// It has more than a timeline.
+    pub fn has_summaries(&self) -> bool {
+        self.files.iter().any(|(role, _)| role.is_rank_data() && *role != Role::Timeline)
     }
 
     /// The folder that holds the capture, and its own name.

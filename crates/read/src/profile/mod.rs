@@ -1,4 +1,4 @@
-//! Profiler output: PyTorch, MindSpore and bare msprof captures as text or SQLite, and cluster summaries.
+//! Profiler output: PyTorch, MindSpore and bare msprof captures as text or SQLite, timelines, and cluster summaries.
 //!
 //! `files` knows each format, `discovery` finds each rank's files, `job` works out what takes all ranks to know,
 //! and `tables` declares the tables and fills them.
@@ -12,6 +12,7 @@ mod names;
 mod role;
 mod tables;
 mod task;
+mod trace;
 
 use std::sync::Arc;
 

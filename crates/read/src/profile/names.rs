@@ -133,6 +133,11 @@ pub fn complete<'a>(digits: &str, hashes: impl Iterator<Item = &'a str>) -> Opti
     fitting.next().filter(|first| fitting.all(|other| other == *first))
 }
 
+/// How many elements the first of some shapes has.
+pub fn elements(shapes: &str) -> Option<i64> {
+    shapes.split(';').next()?.split(',').try_fold(1i64, |count, size| count.checked_mul(size.trim().parse().ok()?))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -24,6 +24,7 @@ pub enum Role {
     Matrix,
     MainDb,
     AnalysisDb,
+    Timeline,
     /// A database's write-ahead log or rollback journal.
     Journal,
     ClusterSteps,
@@ -47,7 +48,7 @@ impl Role {
 
     /// The file fills some declared table of one rank.
     pub fn is_rank_data(self) -> bool {
-        (Role::StepTrace..=Role::AnalysisDb).contains(&self)
+        (Role::StepTrace..=Role::Timeline).contains(&self)
     }
 
     pub fn of_name(name: &str) -> Option<Role> {
@@ -68,6 +69,7 @@ impl Role {
             ("operator_details", "csv") => Role::OperatorDetails,
             ("memory_record", "csv") => Role::MemoryRecord,
             ("operator_memory", "csv") => Role::OperatorMemory,
+            ("trace_view" | "msprof", "json") => Role::Timeline,
             ("communication", "json") => Role::Communication,
             ("communication_matrix", "json") => Role::Matrix,
             ("ascend_pytorch_profiler" | "ascend_mindspore_profiler" | "msprof", "db") => Role::MainDb,

@@ -67,6 +67,7 @@ pub struct RankFacts {
     pub source: String,
     pub path: String,
     pub folder_host: Option<String>,
+    pub has_timeline: bool,
 }
 
 pub struct Task<'a> {

@@ -51,7 +51,7 @@ impl Read for Expanding {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer).map_err(|error| match error.get_ref() {
             Some(cause) if cause.is::<Error>() => error,
-            _ => io::Error::other(Error::new(ErrorKind::BadInput, say!("file.bad_compression", error))),
+            _ => io::Error::new(error.kind(), Error::new(ErrorKind::BadInput, say!("file.bad_compression", error))),
         })?;
         self.so_far += count as u64;
         if self.so_far > self.limit {

@@ -49,6 +49,8 @@ pub struct Reading<'a> {
     pub selection: &'a Selection,
     pub input: &'a Input,
     pub diagnostics: &'a Diagnostics,
+    /// Whether nobody waits for the rows any more. For a reader that works long before its first row.
+    pub is_cancelled: &'a dyn Fn() -> bool,
 }
 
 impl Reading<'_> {

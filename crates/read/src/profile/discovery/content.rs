@@ -31,6 +31,9 @@ pub fn role_of(input: &Input, file: &FileRef) -> Result<Option<Role>> {
         (memory::HEADER, Role::MemoryRecord),
         (allocations::HEADER, Role::OperatorMemory),
     ];
+    if !file.name().ends_with(".csv") && crate::profile::trace::is_trace(input, file)? {
+        return Ok(Some(Role::Timeline));
+    }
     let head = input.head(file, csv::HEAD_BYTES)?;
     if head.starts_with(sqlite::MAGIC) {
         let database = Database::open(input, file, &[])?;

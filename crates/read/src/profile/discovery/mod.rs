@@ -4,6 +4,7 @@ mod content;
 mod jobs;
 mod newest;
 mod numbering;
+mod traces;
 mod walk;
 
 use anyhow::{Result, bail, ensure};

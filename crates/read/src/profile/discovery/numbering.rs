@@ -10,6 +10,7 @@ use crate::format::read_json;
 use crate::format::sqlite::Database;
 use crate::limits::check_rank;
 use crate::profile::files::metadata::{self, Info, KnownLists, Metadata};
+use crate::profile::files::timeline::header;
 use crate::profile::role::{FileName, Role, WorkerName};
 use crate::profile::task::survive;
 use crate::source::Discovery;
@@ -80,12 +81,14 @@ fn rank_in_file_names(capture: &Capture) -> Option<i64> {
 
 /// A damaged file is passed over here. The tables that need it report it.
 fn rank_in_files(capture: &Capture, input: &Input) -> Result<Option<i64>> {
-    for role in [Role::Info, Role::DeviceInfo, Role::MainDb, Role::Metadata] {
+    for role in [Role::Info, Role::DeviceInfo, Role::MainDb, Role::Metadata, Role::Timeline] {
         let Some(file) = capture.file(role) else { continue };
         let rank = match role {
             Role::MainDb => Database::open(input, file, &capture.journals())
                 .and_then(|database| metadata::card(&database, capture.device))
                 .map(|card| card.rank),
+            Role::Timeline if capture.layout != Layout::Kineto => continue,
+            Role::Timeline => header::metadata(input, file).map(|found| found.rank),
             Role::Metadata => {
                 read_json(input, file, |json| Metadata::read(json, &KnownLists::default())).map(|found| found.rank)
             }

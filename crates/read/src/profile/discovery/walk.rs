@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Capture, Layout};
+use super::{Capture, Layout, traces};
 use crate::profile::role::{FileName, FolderName, Role};
 use crate::source::Discovery;
 use crate::store::{FileRef, Folder};
@@ -16,7 +16,10 @@ pub fn captures(discovery: &Discovery) -> Result<Vec<Capture>> {
     let mut found = Vec::new();
     match root.files.first() {
         Some(file) if listing.single_file => found.extend(single_file(file, discovery)?),
-        _ => search(root, &mut found),
+        _ => {
+            search(root, &mut found);
+            found.extend(traces::captures(discovery, !found.is_empty())?);
+        }
     }
     // Whoever names a capture's output, or a file in it, means that rank, whose number is one folder up.
     if let ([capture], Some(above)) = (&mut found[..], root.path.strip_suffix(OUTPUT))
@@ -34,6 +37,7 @@ pub fn captures(discovery: &Discovery) -> Result<Vec<Capture>> {
 /// Whether the file is a profiler's by its name. Any other CSV may be the result of an earlier command.
 pub fn is_input_name(name: &str) -> bool {
     Role::of_name(name).is_some_and(|role| !matches!(role, Role::OtherCsv | Role::OtherDb))
+        || traces::has_trace_name(name)
 }
 
 pub fn is_written_by_profiler(folder: &Folder) -> bool {
@@ -130,7 +134,7 @@ fn msprof(folder: &Folder, mut files: Vec<(Role, FileRef)>) -> Vec<Capture> {
     let capture = |card: Option<(i64, &Folder)>| {
         // These files do not say which card a row is of.
         let is_usable = |(role, _): &&(Role, FileRef)| {
-            !is_shared || !matches!(role, Role::Communication | Role::Matrix | Role::AnalysisDb)
+            !is_shared || !matches!(role, Role::Communication | Role::Matrix | Role::AnalysisDb | Role::Timeline)
         };
         let info = card.into_iter().flat_map(|(_, card)| files_of(card)).filter(|(role, _)| *role == Role::DeviceInfo);
         let files = files.iter().filter(is_usable).cloned().chain(info).collect();
@@ -150,6 +154,9 @@ fn single_file(file: &FileRef, discovery: &Discovery) -> Result<Option<Capture>>
     let Some(role) = by_content.or(by_name.filter(|role| role.is_rank_data() || role.is_cluster())) else {
         return Ok(None);
     };
+    if by_content == Some(Role::Timeline) {
+        return Ok(Some(traces::capture(file)));
+    }
     let mut files = vec![(role, file.clone())];
     if role.is_database() {
         let journal = |suffix| discovery.input.locate(&format!("{file}{suffix}")).ok();

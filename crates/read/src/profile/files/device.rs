@@ -29,6 +29,7 @@ pub struct Window {
 }
 
 /// When the host was in each step, by start.
+#[derive(Default)]
 pub struct HostSteps(pub Vec<Window>);
 
 impl HostSteps {
@@ -130,6 +131,9 @@ pub struct KernelInfo {
     pub input_shapes: Option<i64>,
     pub output_shapes: Option<i64>,
     pub input_types: Option<i64>,
+    pub output_types: Option<i64>,
+    pub input_formats: Option<i64>,
+    pub output_formats: Option<i64>,
     pub block_dim: Option<i64>,
 }
 
@@ -137,6 +141,7 @@ pub struct KernelInfo {
 pub struct Kernel {
     pub run: Run,
     pub task: i64,
+    pub connection: Option<i64>,
     pub stream: Option<i64>,
     pub info: KernelInfo,
 }
@@ -160,6 +165,9 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
         "?inputDataTypes",
         // Where both are there, `blockDim` is the id of a string.
         "?blockNum|blockDim|block_dim",
+        "?outputDataTypes",
+        "?inputFormats",
+        "?outputFormats",
     ];
     database.scan("COMPUTE_TASK_INFO", &columns, "", |row| {
         let info = KernelInfo {
@@ -170,6 +178,9 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             output_shapes: row.integer(5)?,
             input_types: row.integer(6)?,
             block_dim: row.integer(7)?,
+            output_types: row.integer(8)?,
+            input_formats: row.integer(9)?,
+            output_formats: row.integer(10)?,
         };
         infos.extend(row.integer(0)?.map(|task| (task, info)));
         Ok(())
@@ -186,10 +197,12 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             };
             let (start_ns, end_ns) =
                 row.integer(1)?.zip(row.integer(2)?).with_context(|| say!("profile.kernel_untimed"))?;
-            let launch_ns = row.integer(3)?.and_then(|connection| launches.of(connection));
+            let connection = row.integer(3)?;
+            let launch_ns = connection.and_then(|connection| launches.of(connection));
             kernels.push(Kernel {
                 run: Run { start_ns, end_ns, launch_ns, step: None },
                 task,
+                connection,
                 stream: row.integer(4)?,
                 info,
             });
@@ -226,8 +239,10 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
         let group = row.integer(4)?;
         let elements = row.double(8)?.filter(|&count| count > 0.0).map(|count| count as i64);
         let data_type = row.integer(7)?;
-        let bits =
-            data_type.and_then(element_bytes).map(|bytes| 8 * bytes).or_else(|| element_bits(types.get(data_type)?));
+        let bits = data_type
+            .and_then(element_bytes)
+            .map(|bytes| 8 * bytes)
+            .or_else(|| ascq_base::names::element_bits(types.get(data_type)?));
         let call = Call {
             name: names::split_group(strings.of(row, 0)?.with_context(|| say!("profile.call_unnamed"))?).0.to_owned(),
             group: group_ids.entry(group).or_insert_with(|| strings.get(group).map(names::group_id)).clone(),
@@ -291,11 +306,6 @@ pub fn calls_in_steps(database: &Database, strings: &Names, device: Option<i64>)
 fn element_bytes(data_type: i64) -> Option<i64> {
     const SIZES: [i64; 18] = [1, 2, 4, 2, 4, 8, 8, 1, 2, 4, 8, 2, 16, 0, 1, 1, 1, 1];
     SIZES.get(usize::try_from(data_type).ok()?).copied().filter(|&size| size > 0)
-}
-
-/// For a type that only the file knows: its name begins with its width in bits, as in `FP4E2M1`.
-fn element_bits(name: &str) -> Option<i64> {
-    name.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ fn lenient_integer(json: &mut Json) -> Result<Option<i64>> {
 #[derive(Debug, Default)]
 pub struct Metadata {
     pub rank: Option<i64>,
-    world_size: Option<i64>,
+    pub world_size: Option<i64>,
     pub pipeline_size: Option<i64>,
     pub groups: Vec<ListedGroup>,
 }

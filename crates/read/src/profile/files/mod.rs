@@ -3,6 +3,8 @@
 pub mod calls;
 mod database;
 pub mod device;
+pub mod host;
+pub mod host_database;
 pub mod kernel_csv;
 pub mod links;
 pub mod metadata;
@@ -13,5 +15,6 @@ pub mod sightings;
 pub mod spellings;
 pub mod statistics;
 pub mod step_times;
+pub mod timeline;
 pub mod traffic;
 pub mod tree;

@@ -1,4 +1,4 @@
-//! The tasks that make up each communication call. Only a database of Level1 or above has them.
+//! The tasks that make up each communication call. Only a database or a timeline of Level1 or above has them.
 
 use anyhow::Result;
 use foldhash::HashMap;
@@ -7,7 +7,7 @@ use super::calls::Call;
 use super::device::microseconds;
 use super::traffic::{self, Flow, Transport};
 use crate::format::sqlite::{Database, Names};
-use crate::profile::names::valid_id;
+use crate::profile::names::{CallName, valid_id};
 
 const TABLE: &str = "COMMUNICATION_TASK_INFO";
 
@@ -42,8 +42,33 @@ pub struct Pieces {
 }
 
 impl Pieces {
+    pub fn new(calls: usize) -> Self {
+        Pieces { of_call: vec![Vec::new(); calls], transports: Vec::new() }
+    }
+
+    /// With a `link`, it is a copy over that.
+    pub fn add(&mut self, call: usize, mut piece: Piece, link: Option<&str>) {
+        if let Some(link) = link {
+            let index = self.transports.iter().position(|known| known == link).unwrap_or(self.transports.len());
+            self.transports.extend((index == self.transports.len()).then(|| traffic::transport(link)));
+            piece.action = Action::Copy(index);
+        }
+        self.of_call[call].push(piece);
+    }
+
+    pub fn sort(&mut self) {
+        self.of_call.iter_mut().for_each(|pieces| pieces.sort_by_key(|piece| (piece.plane, piece.start_ns)));
+    }
+
+    pub fn add_traffic(&self, calls: &mut [Call]) {
+        for (index, call) in calls.iter_mut().enumerate() {
+            let transfers = self.transfers(index, CallName::parse(&call.name).is_send_or_receive());
+            transfers.into_iter().for_each(|(_, flow)| call.traffic.add_transfer(flow));
+        }
+    }
+
     pub fn read(database: &Database, strings: &Names, calls: &[Call]) -> Result<Pieces> {
-        let mut pieces = Pieces { of_call: vec![Vec::new(); calls.len()], ..Pieces::default() };
+        let mut pieces = Pieces::new(calls.len());
         let mut described = pieces.described(database, strings)?;
         described.sort_by_key(|&(task, call, _)| (task, call));
         described.dedup_by_key(|&mut (task, call, _)| (task, call));
@@ -72,7 +97,7 @@ impl Pieces {
             }
             Ok(())
         })?;
-        pieces.of_call.iter_mut().for_each(|pieces| pieces.sort_by_key(|piece| (piece.plane, piece.start_ns)));
+        pieces.sort();
         Ok(pieces)
     }
 

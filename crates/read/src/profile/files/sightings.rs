@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::reader::Reader;
+use super::timeline::{self, Timeline};
 use crate::format::csv::Csv;
 use crate::format::read_json;
 use crate::format::sqlite::Database;
@@ -64,6 +65,9 @@ pub fn survey(reader: &Reader, capture: &Capture, has_lists: bool) -> Result<Opt
         found = reader
             .read(capture, Role::Kernels, |file| in_kernels(Csv::open(&reader.input, file, kernel_csv::HEADER)?))?;
     }
+    if found.is_none() && !has_lists && !capture.has_summaries() {
+        found = reader.read(capture, Role::Timeline, |_| in_timeline(reader, capture))?;
+    }
     Ok(found.map(|found| found.0.into_values().map(|(sighting, _)| sighting).collect()))
 }
 
@@ -116,5 +120,19 @@ fn in_kernels(csv: Csv) -> Result<Sightings> {
         }
         Ok(())
     })?;
+    Ok(sightings)
+}
+
+fn in_timeline(reader: &Reader, capture: &Capture) -> Result<Sightings> {
+    let files = capture.files(Role::Timeline).collect();
+    // The tables that a cut file fills report it.
+    let timeline = Timeline { input: &reader.input, files, is_cancelled: &|| false, on_cut: Box::new(|_, _| {}) };
+    let ((calls, pieces), mut sightings) = (timeline::calls::read(&timeline, &[])?, Sightings::default());
+    for (index, group) in calls.iter().enumerate().filter_map(|(index, call)| Some((index, call.group.as_deref()?))) {
+        let ends: foldhash::HashSet<_> = pieces.of(index).iter().map(|piece| (piece.source, piece.peer)).collect();
+        for (own, peer) in ends.into_iter().chain([(None, None)]) {
+            sightings.add(group, own, peer);
+        }
+    }
     Ok(sightings)
 }

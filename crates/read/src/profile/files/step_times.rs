@@ -150,7 +150,7 @@ pub fn computing_us(task: &Task) -> Result<f64> {
 
 /// The work on one card, from which the step times follow.
 #[derive(Default)]
-pub struct Timeline(BTreeMap<Option<i64>, StepWork>);
+pub struct CardWork(BTreeMap<Option<i64>, StepWork>);
 
 #[derive(Default)]
 struct StepWork {
@@ -159,7 +159,7 @@ struct StepWork {
     receiving_ns: f64,
 }
 
-impl Timeline {
+impl CardWork {
     /// `call` is the name of a communication call, and `None` for a kernel.
     pub fn add(&mut self, step: Option<i64>, start_ns: i64, end_ns: i64, call: Option<&str>) {
         let (work, span) = (self.0.entry(step).or_default(), (start_ns, end_ns.max(start_ns)));
@@ -214,7 +214,7 @@ mod tests {
 
     #[test]
     fn overlaps_count_once() {
-        let mut timeline = Timeline::default();
+        let mut timeline = CardWork::default();
         let work = [(0, 10, None), (5, 12, None), (10, 20, Some("hcom_receive__001_0_1")), (25, 30, None)];
         work.into_iter().for_each(|(start, end, call)| timeline.add(Some(3), start * 1000, end * 1000, call));
         timeline.add(None, 40_000, 50_000, None);

@@ -16,12 +16,14 @@ use once_cell::sync::OnceCell;
 use plan::Ways;
 use summary::Summary;
 
+use super::capture::Layout;
 use super::files::reader::Reader;
 use super::task::Witness;
 use crate::format::read_json;
 use crate::profile::capture::Capture;
 use crate::profile::discovery::Found;
 use crate::profile::files::metadata::{KnownLists, Metadata};
+use crate::profile::files::timeline::header;
 use crate::profile::role::Role;
 use crate::profile::task::Plan;
 use crate::source::{Discovery, Source};
@@ -83,6 +85,9 @@ impl Job {
                 let from_json = |file: &FileRef| read_json(&self.input, file, |json| Metadata::read(json, &known));
                 Ok(match self.read(capture, Role::Metadata, from_json)? {
                     Some(metadata) => metadata,
+                    None if capture.layout == Layout::Kineto => self
+                        .read(capture, Role::Timeline, |file| header::metadata(&self.input, file))?
+                        .unwrap_or_default(),
                     None => self
                         .read_database(capture, Role::MainDb, |db| Metadata::from_database(db, &known))?
                         .unwrap_or_default(),
@@ -141,7 +146,12 @@ impl Job {
 
     /// A file that no rank has was not asked of the profiler. One that only some lack was lost.
     fn note_lacking(&self, table: &Table, ways: &Ways, ranks: &[i64]) {
-        let of_others = || ways.usual.iter().find_map(|way| self.captures.iter().find_map(|other| other.file(way[0])));
+        let of_others = || {
+            ways.usual
+                .iter()
+                .filter(|way| way[0] != Role::Timeline)
+                .find_map(|way| self.captures.iter().find_map(|other| other.file(way[0])))
+        };
         if let Some(file) = (!ranks.is_empty()).then(of_others).flatten() {
             let (ranks, file) = (ranks.iter().copied().collect::<IdSet>(), file.name());
             self.diagnostics.note(say!("profile.file_lacking", ranks, table = table.name, file));
@@ -171,8 +181,8 @@ impl Job {
     }
 }
 
-impl Source for Job {
-    fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+impl Job {
+    fn planned(&self, table: &Table, selection: &Selection, with_timelines: bool) -> Result<Vec<Part>> {
         if selection.ranks.is_none() && self.may_be_mixed() {
             self.metadata()?;
         }
@@ -184,14 +194,26 @@ impl Source for Job {
         let (mut parts, mut lacking) = (Vec::new(), Vec::new());
         for capture in self.selected(selection) {
             let groups = groups.map(|groups| groups.views(capture)).unwrap_or_default();
+            let summaries = (!with_timelines).then(|| capture.without_timeline()).flatten();
+            let capture = summaries.as_ref().unwrap_or(capture);
             let own =
                 plan::parts(ways, capture, &Plan { groups, witnesses: self.witnesses(capture), ..Plan::default() })?;
-            lacking.extend(capture.rank.filter(|_| own.is_empty() && capture.is_parsed()));
+            lacking.extend(capture.rank.filter(|_| own.is_empty() && capture.is_parsed() && summaries.is_none()));
             parts.extend(own);
         }
         self.note_lacking(table, ways, &lacking);
         parts.extend(self.summary_parts(ways, selection)?);
         Ok(parts)
+    }
+}
+
+impl Source for Job {
+    fn parts(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        self.planned(table, selection, true)
+    }
+
+    fn parts_in_summaries(&self, table: &Table, selection: &Selection) -> Result<Vec<Part>> {
+        self.planned(table, selection, false)
     }
 
     fn raw_names(&self) -> Result<Vec<String>> {

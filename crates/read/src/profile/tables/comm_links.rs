@@ -6,14 +6,12 @@ use anyhow::Result;
 
 use super::{GROUP_ID, KIND, PEER_GROUP_RANK, RANK, STEP, comm_ops, table};
 use crate::profile::files::calls::Call;
-use crate::profile::files::device;
 use crate::profile::files::links::{self, Link};
-use crate::profile::files::pieces::Pieces;
 use crate::profile::files::traffic::Flow;
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names::CallName;
-use crate::profile::role::Role::*;
+use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table};
@@ -39,7 +37,7 @@ pub static COMM_LINKS: Table<Files> = table(
     ],
     Files::OfEachRank(
         Ways::new(&[&[Matrix], &[AnalysisDb, MainDb], &[MainDb], &[ClusterMatrix], &[ClusterDb]])
-            .or_else(&[&[Communication], &[ClusterCommunication]])
+            .or_else(&[&[Communication], &[ClusterCommunication], &[Timeline]])
             .with_groups(),
     ),
     read,
@@ -50,7 +48,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let links = match task.role()? {
         role @ (Matrix | ClusterMatrix) => off_card(task.json(role, links::from_json)?),
         Communication | ClusterCommunication => from_calls(&task)?,
-        MainDb => from_pieces(&task)?,
+        MainDb | Timeline => from_pieces(&task)?,
         role => match task.in_database(role, links::from_analysis)? {
             Some(links) => off_card(links),
             None => task.helper(MainDb, || from_pieces(&task))?.unwrap_or_default(),
@@ -105,10 +103,7 @@ fn from_calls(task: &Task) -> Result<Vec<Link>> {
 }
 
 fn from_pieces(task: &Task) -> Result<Vec<Link>> {
-    let database = task.database(MainDb)?;
-    let strings = device::strings(&database)?;
-    let calls = device::calls_in_steps(&database, &strings, task.plan.device)?;
-    let (pieces, mut links) = (Pieces::read(&database, &strings, &calls)?, Vec::new());
+    let ((calls, pieces), mut links) = (comm_ops::with_pieces(task)?, Vec::new());
     for (index, call) in calls.iter().enumerate() {
         let transfers = pieces.transfers(index, CallName::parse(&call.name).is_send_or_receive());
         links.extend(transfers.into_iter().map(|(piece, flow)| link_of(call, piece.source, piece.peer, flow)));

@@ -8,11 +8,11 @@ use crate::format::sqlite::Database;
 use crate::profile::files::calls::{self, Call};
 use crate::profile::files::links::{self, Link};
 use crate::profile::files::pieces::Pieces;
-use crate::profile::files::{device, kernel_csv};
+use crate::profile::files::{device, kernel_csv, timeline};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names::{self, CallName};
-use crate::profile::role::Role::*;
+use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table};
@@ -48,7 +48,10 @@ pub static COMM_OPS: Table<Files> = table(
             "Bytes in non-RDMA packets over 512 B that are no multiple of 512; NULL if sizes are too coarse to tell.",
         ),
         Column::boolean("retry", "The call was retransmitted. Databases only."),
-        Column::bigint("payload_bytes", "The call's element count times the element size. Databases only."),
+        Column::bigint(
+            "payload_bytes",
+            "The call's element count times the element size. Databases and timelines only.",
+        ),
         Column::boolean(
             "is_p2p",
             "It is a send, a receive or a batch of them, by its name or by where the file lists it.",
@@ -62,7 +65,7 @@ pub static COMM_OPS: Table<Files> = table(
             &[ClusterCommunication, ClusterMatrix],
             &[ClusterDb],
         ])
-        .or_else(&[&[Kernels, StepTrace]])
+        .or_else(&[&[Kernels, StepTrace], &[Timeline]])
         .with_groups(),
     ),
     read_ops,
@@ -83,13 +86,10 @@ pub static COMM_PACKETS: Table<Files> = table(
         Column::bigint("bytes", "Their total size."),
         Column::double("transit_us", "Their total transfer time."),
     ],
-    Files::OfEachRank(Ways::new(&[
-        &[Communication],
-        &[AnalysisDb, MainDb],
-        &[MainDb],
-        &[ClusterCommunication],
-        &[ClusterDb],
-    ])),
+    Files::OfEachRank(
+        Ways::new(&[&[Communication], &[AnalysisDb, MainDb], &[MainDb], &[ClusterCommunication], &[ClusterDb]])
+            .or_else(&[&[Timeline]]),
+    ),
     read_packets,
 );
 
@@ -157,6 +157,7 @@ pub fn read_calls(task: &Task) -> Result<Vec<Call>> {
             task.json(role, |json| calls::from_json(json, role.is_cluster()))?
         }
         Kernels => from_kernel_csv(task)?,
+        Timeline => with_pieces(task)?.0,
         MainDb => {
             let analysed = task.helper(AnalysisDb, || task.in_database(AnalysisDb, calls::from_analysis))?;
             from_main_database(task, analysed.flatten())?
@@ -169,6 +170,18 @@ pub fn read_calls(task: &Task) -> Result<Vec<Call>> {
     };
     calls.retain(|call| task.has_step(call.step));
     Ok(calls)
+}
+
+/// All calls and their pieces, from the task's timeline, or else from its main database.
+pub fn with_pieces(task: &Task) -> Result<(Vec<Call>, Pieces)> {
+    if task.role()? == Timeline {
+        let known: Vec<_> = task.plan.groups.iter().map(|group| group.id.as_str()).collect();
+        return timeline::calls::read(&task.timeline(), &known);
+    }
+    let database = task.database(MainDb)?;
+    let strings = device::strings(&database)?;
+    let calls = device::calls_in_steps(&database, &strings, task.plan.device)?;
+    Pieces::read(&database, &strings, &calls).map(|pieces| (calls, pieces))
 }
 
 fn from_kernel_csv(task: &Task) -> Result<Vec<Call>> {
@@ -206,13 +219,7 @@ fn from_main_database(task: &Task, analysed: Option<Vec<Call>>) -> Result<Vec<Ca
         Some(analysed) if calls.is_empty() => return Ok(analysed),
         Some(analysed) => join(&mut calls, analysed),
         None if calls.is_empty() => {}
-        None => {
-            let pieces = Pieces::read(&database, &strings, &calls)?;
-            for (index, call) in calls.iter_mut().enumerate() {
-                let transfers = pieces.transfers(index, CallName::parse(&call.name).is_send_or_receive());
-                transfers.into_iter().for_each(|(_, flow)| call.traffic.add_transfer(flow));
-            }
-        }
+        None => Pieces::read(&database, &strings, &calls)?.add_traffic(&mut calls),
     }
     device::place_in_steps(&database, &mut calls, task.plan.device)?;
     Ok(calls)

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::{DEVICE, RANK, table};
 use crate::format::csv::{Header, Record, Spellings};
-use crate::profile::files::device;
 use crate::profile::files::spellings::allocations::{self, ALLOCATION, LIFETIME, NAME, RELEASE, SIZE};
 use crate::profile::files::spellings::memory::{self, ACTIVE, ALLOCATED, COMPONENT, DEVICE_LABEL, RESERVED, TIMESTAMP};
+use crate::profile::files::{device, timeline};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names;
-use crate::profile::role::Role::*;
+use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table};
@@ -31,7 +31,7 @@ pub static MEMORY_USAGE: Table<Files> = table(
         Column::bigint("reserved_bytes", "Taken from the card.").spelled(RESERVED),
         Column::bigint("active_bytes", "Allocated, or freed but still in use by a stream.").spelled(ACTIVE),
     ],
-    Files::OfEachRank(Ways::new(&[&[MemoryRecord], &[MainDb]])),
+    Files::OfEachRank(Ways::new(&[&[MemoryRecord], &[MainDb]]).or_else(&[&[Timeline]])),
     read_usage,
 );
 
@@ -47,7 +47,7 @@ pub static MEMORY_ALLOCATIONS: Table<Files> = table(
         Column::bigint("end_ns", "When it was released; NULL if it outlived the capture.").spelled(RELEASE),
         Column::double("duration_us", "How long it lived.").spelled(LIFETIME),
     ],
-    Files::OfEachRank(Ways::new(&[&[OperatorMemory], &[MainDb]])),
+    Files::OfEachRank(Ways::new(&[&[OperatorMemory], &[MainDb]]).or_else(&[&[Timeline]])),
     read_allocations,
 );
 
@@ -81,6 +81,11 @@ fn read_usage(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let task = Task::new(reading)?;
     if task.role()? == MainDb {
         return usage_in_database(&task, rows);
+    }
+    if task.role()? == Timeline {
+        return timeline::memory::changes(&task.timeline())?.iter().try_for_each(|change| {
+            rows.push(row![task.rank, change.device, "PTA", change.place.ns, change.allocated, change.reserved])
+        });
     }
     task.csv(MemoryRecord, memory::HEADER, |csv| {
         let [card, component, time] = [DEVICE_LABEL, COMPONENT, TIMESTAMP].map(|names| csv.header().find(names));
@@ -148,6 +153,12 @@ fn read_allocations(reading: &Reading, rows: &mut Rows) -> Result<()> {
             let (start, end) = (row.integer(3)?, row.integer(4)?);
             let lifetime = start.zip(end).map(|(start, end)| device::microseconds(start, end));
             rows.push(row![task.rank, row.integer(0)?, strings.of(row, 1)?, row.integer(2)?, start, end, lifetime])
+        });
+    }
+    if task.role()? == Timeline {
+        return timeline::memory::blocks(&task.timeline(), |change, op, start, end| {
+            let lifetime = start.zip(end).map(|(start, end)| device::microseconds(start, end));
+            rows.push(row![task.rank, change.device, op, change.bytes.saturating_abs(), start, end, lifetime])
         });
     }
     task.csv(OperatorMemory, allocations::HEADER, |csv| {

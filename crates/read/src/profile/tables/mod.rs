@@ -4,10 +4,13 @@ mod comm_groups;
 mod comm_links;
 mod comm_ops;
 mod comm_waits;
+mod events;
 mod host;
 mod kernels;
+mod launches;
 mod memory;
 mod ranks;
+mod settings;
 mod statistics;
 mod step_trace;
 
@@ -20,7 +23,7 @@ pub static TABLES: &[&Table] = &[
     &statistics::OP_STATISTIC,
     &statistics::API_STATISTIC,
     &kernels::KERNELS,
-    &kernels::CORE_FREQUENCY,
+    &events::CORE_FREQUENCY,
     &comm_ops::COMM_OPS,
     &comm_ops::COMM_PACKETS,
     &comm_links::COMM_LINKS,
@@ -30,6 +33,10 @@ pub static TABLES: &[&Table] = &[
     &host::FRAMEWORK_OPS,
     &memory::MEMORY_USAGE,
     &memory::MEMORY_ALLOCATIONS,
+    &launches::LAUNCHES,
+    &events::TRACE_EVENTS,
+    &events::TRACE_COUNTERS,
+    &settings::PROFILER_SETTINGS,
 ];
 
 const fn table(

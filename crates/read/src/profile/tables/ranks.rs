@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::{DEVICE, RANK, table};
 use crate::profile::capture::{Capture, Layout};
 use crate::profile::files::metadata::{self, Info, Metadata};
+use crate::profile::files::timeline::header;
 use crate::profile::job::{Files, Job, plan};
 use crate::profile::role::Role;
 use crate::profile::task::{Plan, RankFacts, Task, survive};
@@ -24,12 +25,13 @@ pub static RANKS: Table<Files> = table(
         Column::bigint("level", "Profiler level: 0, 1 or 2."),
         Column::text(
             "source",
-            "`text`, `db`, `msprof`, `cluster`, or `unparsed` where the profiler's output is empty.",
+            "`text`, `db`, `msprof`, `timeline`, `cluster`, or `unparsed` where the profiler's output is empty.",
         ),
         Column::text("path", "The capture's folder or file."),
         Column::text("host_name", "The host's name, which need not be unique."),
         Column::bigint("world_size", "How many ranks the job had, captured or not, if the metadata says."),
-        Column::text("chip", "The chip's name, such as `Ascend910B`. Databases only."),
+        Column::text("chip", "The chip's name, such as `Ascend910B`. Databases and PyTorch traces only."),
+        Column::boolean("has_timeline", "A timeline was found among its files."),
     ],
     Files::OfJob(parts),
     read,
@@ -44,6 +46,7 @@ fn parts(job: &Job, selection: &Selection) -> Result<Vec<Part>> {
             world_size: stages.world_size,
             source: source.to_owned(),
             path: capture.path.clone(),
+            has_timeline: capture.has(Role::Timeline),
             folder_host: capture.folder_name().and_then(|name| name.host),
         }),
         ..Plan::default()
@@ -53,12 +56,14 @@ fn parts(job: &Job, selection: &Selection) -> Result<Vec<Part>> {
         let source = match capture.layout {
             _ if summary.uncaptured.binary_search(&rank).is_ok() => "cluster",
             _ if !capture.is_parsed() => "unparsed",
+            _ if !capture.has_summaries() => "timeline",
             Layout::Msprof => "msprof",
             _ if capture.has_text() => "text",
             _ => "db",
         };
         let roles = [Role::Info, Role::DeviceInfo, Role::MainDb, Role::StepTrace, Role::MemoryRecord];
-        parts.push(plan::part(capture, &roles, facts(rank, source, capture))?);
+        let roles = if capture.layout == Layout::Kineto { &[Role::Timeline] } else { &roles[..] };
+        parts.push(plan::part(capture, roles, facts(rank, source, capture))?);
     }
     if let Some(files) = &job.summary_files {
         for &rank in summary.uncaptured.iter().filter(|&&rank| selection.has_rank(rank) && job.capture(rank).is_none())
@@ -112,8 +117,14 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let level = info(Role::Info, wants(&["level"]))?.and_then(|info| info.level);
     let device_info = info(Role::DeviceInfo, wants_card)?.unwrap_or_default();
     let read_card = || metadata::card(&task.database(Role::MainDb)?, task.plan.device);
-    let card = if wants_card { task.helper(Role::MainDb, read_card)?.unwrap_or_default() } else { Default::default() };
+    let mut card =
+        if wants_card { task.helper(Role::MainDb, read_card)?.unwrap_or_default() } else { Default::default() };
 
+    let read_keys = || header::leading_keys(reading.input, task.file(Role::Timeline)?);
+    if let Some(keys) = wants_card.then(|| task.helper(Role::Timeline, read_keys)).transpose()?.flatten().flatten() {
+        let host = keys.get("host_name").text().map(String::from);
+        card = metadata::Card { host: host.clone(), host_name: host, chip: header::chip(&keys), ..card };
+    }
     let mut device =
         card.device.or(task.plan.device).or(task.files(Role::DeviceInfo).find_map(metadata::device_of_info));
     for role in [Role::StepTrace, Role::MemoryRecord] {
@@ -124,7 +135,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     }
     let host = card.host.or(device_info.host).or(facts.folder_host.clone());
     let host_name = card.host_name.or(device_info.host_name).or(facts.folder_host);
-    let RankFacts { stage, world_size, source, path, .. } = facts;
+    let RankFacts { stage, world_size, source, path, has_timeline, .. } = facts;
     rows.push(row![
         task.rank,
         host.as_ref(),
@@ -135,6 +146,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         &path,
         host_name.as_ref(),
         world_size,
-        card.chip.as_ref()
+        card.chip.as_ref(),
+        has_timeline
     ])
 }

@@ -7,7 +7,7 @@ use crate::profile::files::statistics::{Figures, Totals, from_csv};
 use crate::profile::files::{device, kernel_csv};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
-use crate::profile::role::Role::*;
+use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
 use crate::table::{Column, Reading, Rows, Table};
 
@@ -30,7 +30,7 @@ pub static OP_STATISTIC: Table<Files> = table(
         AVG_US,
         MAX_US,
     ],
-    Files::OfEachRank(Ways::new(&[&[OpStatistic], &[Kernels, StepTrace], &[MainDb]])),
+    Files::OfEachRank(Ways::new(&[&[OpStatistic], &[Kernels, StepTrace], &[MainDb]]).or_else(&[&[Timeline]])),
     read_ops,
 );
 
@@ -38,7 +38,7 @@ pub static API_STATISTIC: Table<Files> = table(
     "api_statistic",
     "One row for each rank, level and API: host calls into CANN over the whole capture. Levels nest, so add up within one.",
     &[RANK, host::LEVEL, host::API_NAME, RUNS, TOTAL_US, MIN_US, AVG_US, MAX_US],
-    Files::OfEachRank(Ways::new(&[&[ApiStatistic], &[MainDb]])),
+    Files::OfEachRank(Ways::new(&[&[ApiStatistic], &[MainDb]]).or_else(&[&[Timeline]])),
     read_apis,
 );
 
@@ -47,6 +47,9 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let mut totals = Totals::default();
     match task.role()? {
         OpStatistic => totals = from_csv(&task, OpStatistic)?,
+        Timeline => super::kernels::timeline::each_by_type(&task, |op_type, core, us| {
+            totals.add(Some(op_type), core, Figures::of_one(us))
+        })?,
         Kernels => {
             let coverage = kernel_csv::scan(&task, |columns, record, is_call| {
                 if !is_call && let Some(us) = record.double(columns.duration)? {
@@ -73,14 +76,15 @@ fn read_ops(reading: &Reading, rows: &mut Rows) -> Result<()> {
 }
 
 fn read_apis(reading: &Reading, rows: &mut Rows) -> Result<()> {
-    let task = Task::new(reading)?;
-    let mut totals = Totals::default();
+    let (task, mut totals) = (Task::new(reading)?, Totals::default());
+    let add = |level: Option<&str>, name: Option<&str>, call: host::Span| {
+        totals.add(level, name, Figures::of_one(device::microseconds(call.start_ns, call.end_ns)));
+        Ok(())
+    };
     match task.role()? {
         ApiStatistic => totals = from_csv(&task, ApiStatistic)?,
-        role => host::scan_api_calls(&task.database(role)?, "", |level, name, call| {
-            totals.add(level, name, Figures::of_one(device::microseconds(call.start_ns, call.end_ns)));
-            Ok(())
-        })?,
+        Timeline => host::scan_timeline_calls(&task, add)?,
+        role => host::scan_api_calls(&task.database(role)?, "", add)?,
     }
     totals.emit(&task, rows)
 }

@@ -8,11 +8,13 @@ use ascq_base::say;
 use super::{RANK, STEP, end_ns, table};
 use crate::profile::files::device::{self, HostSteps};
 use crate::profile::files::kernel_csv;
-use crate::profile::files::step_times::{self as file, StepTime, StepTimes, Timeline};
+use crate::profile::files::step_times::{self as file, CardWork, StepTime, StepTimes};
+use crate::profile::files::timeline::kinds::What;
+use crate::profile::files::timeline::work::Card;
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names;
-use crate::profile::role::Role::{self, *};
+use crate::profile::role::Role::{self, Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table};
@@ -48,7 +50,7 @@ pub static STEP_TRACE: Table<Files> = table(
             &[ClusterSteps],
             &[ClusterDb],
         ])
-        .or_else(&[&[Kernels, OpStatistic]]),
+        .or_else(&[&[Kernels, OpStatistic], &[Timeline]]),
     ),
     read,
 );
@@ -59,6 +61,7 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
         role @ (StepTrace | ClusterSteps) => from_csv(&task, role)?,
         Kernels => from_kernel_csv(&task)?,
         MainDb => from_main_database(&task)?,
+        Timeline => from_timeline(&task)?,
         role => match task.in_database(role, StepTimes::from_analysis)?.filter(|times| !times.rows.is_empty()) {
             Some(times) => times.rows,
             None if task.has(MainDb) => task.helper(MainDb, || from_main_database(&task))?.unwrap_or_default(),
@@ -93,19 +96,19 @@ fn from_csv(task: &Task, role: Role) -> Result<Vec<StepTime>> {
 }
 
 fn from_kernel_csv(task: &Task) -> Result<Vec<StepTime>> {
-    let mut timeline = Timeline::default();
+    let mut work = CardWork::default();
     let coverage = kernel_csv::scan(task, |columns, record, is_call| {
         let start = record.instant_ns(columns.start)?;
         let span = start.zip(end_ns(start, record.double(columns.duration)?));
         let (start, end) = span.with_context(|| say!("profile.kernel_untimed_in_csv"))?;
         let name = record.text(columns.name).unwrap_or_default();
         if !names::is_carrier(&name) {
-            timeline.add(record.integer(columns.step)?, start, end, is_call.then_some(&name));
+            work.add(record.integer(columns.step)?, start, end, is_call.then_some(&name));
         }
         Ok(())
     })?;
     kernel_csv::check_whole(task, coverage)?;
-    Ok(timeline.step_times(|_| None))
+    Ok(work.step_times(|_| None))
 }
 
 fn from_main_database(task: &Task) -> Result<Vec<StepTime>> {
@@ -117,12 +120,25 @@ fn from_main_database(task: &Task) -> Result<Vec<StepTime>> {
     let calls = device::calls(&database, &strings, task.plan.device)?;
     let mut call_runs = device::runs(&database, &calls)?;
     steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run).chain(&mut call_runs));
-    let mut timeline = Timeline::default();
+    let mut work = CardWork::default();
     let runs = kernels.iter().map(|kernel| (&kernel.run, None));
     for (run, call) in runs.chain(call_runs.iter().zip(calls.iter().map(|call| Some(call.name.as_str())))) {
-        timeline.add(run.step, run.start_ns, run.end_ns, call);
+        work.add(run.step, run.start_ns, run.end_ns, call);
     }
-    Ok(timeline.step_times(|step| steps.0.iter().find(|window| window.step == step).map(|window| window.start_ns)))
+    Ok(work.step_times(|step| steps.0.iter().find(|window| window.step == step).map(|window| window.start_ns)))
+}
+
+fn from_timeline(task: &Task) -> Result<Vec<StepTime>> {
+    let (card, mut times) = (Card::read(&task.timeline(), false)?, CardWork::default());
+    if card.is_hosted {
+        task.reading.diagnostics.note(say!("profile.hosted"));
+    }
+    for work in card.work.iter().filter(|work| work.what != What::Copy && !names::is_carrier(&work.name)) {
+        times.add(work.run.step, work.run.start_ns, work.run.end_ns, work.call.as_ref().map(|_| work.name.as_str()));
+    }
+    Ok(times.step_times(|step| {
+        card.outline.steps.0.iter().find(|window| window.step == step).map(|window| window.start_ns)
+    }))
 }
 
 /// A process that drives several cards writes a row for each. They must not add up, so the busiest card stands for the rank.

@@ -1,17 +1,21 @@
-//! `kernels` and `core_frequency`: what the card's cores did.
+//! `kernels`: what the card's cores did.
+
+pub mod timeline;
 
 use anyhow::{Result, ensure};
+use ascq_algo::step::demand::{Demand, Tensor, demand};
+use ascq_base::names::element_bits;
 use ascq_base::say;
 use foldhash::HashMap;
 
-use super::{DEVICE, END, RANK, START, STEP, end_ns, table};
+use super::{END, RANK, START, STEP, end_ns, table};
 use crate::format::csv::{Csv, Scanned};
 use crate::format::sqlite::{Database, Names};
 use crate::profile::files::device::{self, HostSteps};
 use crate::profile::files::kernel_csv::{self, Coverage, KernelColumns};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
-use crate::profile::role::Role::*;
+use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table, Type, Value};
@@ -33,7 +37,11 @@ pub static KERNELS: Table<Files> = table(
         RANK,
         STEP.spelled(kernel_csv::STEP),
         Column::text("name", "The kernel's name.").spelled(kernel_csv::NAME),
-        Column::text("op_type", "The op type. At Level0 it is guessed from the name.").spelled(kernel_csv::OP_TYPE),
+        Column::text(
+            "op_type",
+            "The op type. At Level0 it is guessed from the name; in a PyTorch trace it is the framework op.",
+        )
+        .spelled(kernel_csv::OP_TYPE),
         Column::text("core_type", "The kind of core, such as `AI_CORE`; NULL at Level0.").spelled(kernel_csv::CORE),
         START.spelled(kernel_csv::START),
         END,
@@ -44,7 +52,7 @@ pub static KERNELS: Table<Files> = table(
         Column::text("input_types", "The inputs' data types, with `;` between them.").spelled(&["Input Data Types"]),
         Column::bigint("stream", "The stream that it ran on.").spelled(&["Stream ID"]),
         Column::bigint("block_dim", "How many cores it used; 0 at Level0.").spelled(&["Block Dim", "Block Num"]),
-        Column::bigint("launch_ns", "When the host began to launch it. Databases only."),
+        Column::bigint("launch_ns", "When the host began to launch it. Databases and timelines only."),
         counter!("aicore_time_us", "aicore_time(us)", "aic_total_time", "Time on the cube units."),
         counter!("aic_total_cycles", "Cycles of all cube units."),
         counter!("aic_mac_time_us", "aic_mac_time(us)", "aic_mac_time", "Cube time in matrix instructions."),
@@ -70,31 +78,54 @@ pub static KERNELS: Table<Files> = table(
         counter!("aiv_mte3_ratio", "That as a share."),
         counter!("aiv_icache_miss_rate", "Instruction cache misses of the vector units, 0 to 1."),
         counter!("cube_utilization", "How busy the cube units were, in percent. Text only."),
+        Column::text("output_types", "The outputs' data types.").spelled(&["Output Data Types"]),
+        Column::text("input_formats", "How the inputs lie in memory, such as `ND` or `FRACTAL_NZ`.")
+            .spelled(&["Input Formats"]),
+        Column::text("output_formats", "Likewise.").spelled(&["Output Formats"]),
+        Column::double("flops", "The arithmetic that the shapes imply; NULL where they do not show it."),
+        Column::double("bytes", "The size of its inputs and outputs; NULL where it uses only part of them."),
     ],
-    Files::OfEachRank(Ways::new(&[&[Kernels, OpStatistic, StepTrace], &[MainDb]]).in_pieces()),
+    Files::OfEachRank(Ways::new(&[&[Kernels, OpStatistic, StepTrace], &[MainDb]]).or_else(&[&[Timeline]]).in_pieces()),
     read,
 );
 
-/// The columns before this one are not counters.
-const FIRST_COUNTER: usize = 14;
+/// The columns that are hardware counters.
+const COUNTERS: std::ops::Range<usize> = 14..39;
+/// What `flops` and `bytes` follow from, in the order that [`Demands::of`] takes.
+const DESCRIBING: [&str; 6] =
+    ["input_shapes", "input_types", "input_formats", "output_shapes", "output_types", "output_formats"];
 
-pub static CORE_FREQUENCY: Table<Files> = table(
-    "core_frequency",
-    "One row for each sample of a card's core clock. Databases only.",
-    &[
-        RANK,
-        DEVICE,
-        Column::bigint("timestamp_ns", "When it was sampled."),
-        Column::double("mhz", "The clock rate. A drop suggests throttling."),
-    ],
-    Files::OfEachRank(Ways::new(&[&[MainDb]])),
-    read_frequency,
-);
+/// Works each distinct kernel out once.
+#[derive(Default)]
+struct Demands {
+    key: String,
+    known: HashMap<String, Demand>,
+}
+
+impl Demands {
+    fn if_wanted(rows: &Rows) -> Option<Self> {
+        rows.wanted("flops").or(rows.wanted("bytes")).map(|_| Demands::default())
+    }
+
+    fn of(&mut self, op: Option<&str>, tensors: [Option<&str>; 6]) -> Demand {
+        let (op, tensors) = (op.unwrap_or_default(), tensors.map(Option::unwrap_or_default));
+        op.clone_into(&mut self.key);
+        self.key.extend(tensors.into_iter().flat_map(|text| ["\n", text]));
+        if let Some(known) = self.known.get(&self.key) {
+            return *known;
+        }
+        let [inputs, outputs] =
+            [0, 3].map(|at| Tensor::list(tensors[at], tensors[at + 1], tensors[at + 2], element_bits));
+        *self.known.entry(self.key.clone()).or_insert(demand(op, &inputs, &outputs))
+    }
+}
 
 fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let task = Task::new(reading)?;
-    if task.role()? == MainDb {
-        return from_database(&task, rows);
+    match task.role()? {
+        MainDb => return from_database(&task, rows),
+        Timeline => return timeline::read(&task, rows),
+        _ => {}
     }
     let mut coverage = Coverage::default();
     let scanned = task.csv(Kernels, kernel_csv::HEADER, |csv| from_csv(&task, csv, rows, &mut coverage))?;
@@ -110,6 +141,8 @@ enum Decode {
     Start,
     End,
     Shapes,
+    Flops,
+    Bytes,
     As(Type),
 }
 
@@ -123,12 +156,17 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
             "start_ns" => Decode::Start,
             "end_ns" => Decode::End,
             "input_shapes" | "output_shapes" => Decode::Shapes,
+            "flops" => Decode::Flops,
+            "bytes" => Decode::Bytes,
             _ => Decode::As(column.kind),
         };
         (index, decode, csv.header().find(column.spellings))
     };
     let recipes: Vec<_> = rows.projection().iter().map(recipe).collect();
-    let needed: Vec<_> = recipes.iter().map(|(_, _, cell)| *cell).chain(columns.all()).collect();
+    let mut demands = Demands::if_wanted(rows);
+    let spellings = |name| KERNELS.columns.iter().find(|column| column.name == name).map(|column| column.spellings);
+    let describing = DESCRIBING.map(|name| csv.header().find(spellings(name)?).filter(|_| demands.is_some()));
+    let needed: Vec<_> = recipes.iter().map(|(_, _, cell)| *cell).chain(columns.all()).chain(describing).collect();
     let filters_steps = task.reading.selection.steps.is_some();
     csv.scan(&needed, |record| {
         if columns.is_communication(record) || !columns.is_of(task, record)? {
@@ -140,6 +178,10 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
         if filters_steps && !task.has_step(record.integer(columns.step)?) {
             return Ok(());
         }
+        let demand = demands.as_mut().map_or_else(Demand::default, |demands| {
+            let tensors = describing.map(|cell| record.unquoted(cell));
+            demands.of(columns.op_type(record).as_deref(), tensors.each_ref().map(Option::as_deref))
+        });
         for &(index, decode, cell) in &recipes {
             match decode {
                 Decode::Rank => rows.set(index, task.rank),
@@ -149,6 +191,8 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
                     rows.set(index, end_ns(record.instant_ns(columns.start)?, record.double(columns.duration)?))
                 }
                 Decode::Shapes => rows.set(index, record.unquoted(cell).as_deref()),
+                Decode::Flops => rows.set(index, demand.flops),
+                Decode::Bytes => rows.set(index, demand.bytes),
                 Decode::As(Type::Bigint) => rows.set(index, record.integer(cell)?.filter(|&id| id != NO_ID)),
                 Decode::As(Type::Double) => rows.set(index, record.double(cell)?),
                 Decode::As(_) => rows.set(index, record.text(cell).as_deref()),
@@ -169,12 +213,14 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
         steps.assign(kernels.iter_mut().map(|kernel| &mut kernel.run));
     }
     kernels.sort_by_key(|kernel| kernel.run.start_ns);
-    let wanted_counters: Vec<_> = rows.projection().iter().copied().filter(|&index| index >= FIRST_COUNTER).collect();
+    let wanted_counters: Vec<_> = rows.projection().iter().copied().filter(|index| COUNTERS.contains(index)).collect();
     let counters = counters(&database, &strings, &wanted_counters)?;
     let shapes = |id| strings.get(id).map(|shapes| shapes.trim_matches('"')).filter(|shapes| !shapes.is_empty());
     let mut cells = vec![Value::Null; KERNELS.columns.len()];
     // A replayed graph's kernel runs many times under one id, and its counters are listed run by run.
     let mut runs_so_far: HashMap<i64, usize> = HashMap::default();
+    let mut demands = Demands::if_wanted(rows);
+    let wants_more = rows.projection().iter().any(|&index| index >= COUNTERS.end);
     for kernel in &kernels {
         let nth = if counters.is_empty() {
             0
@@ -185,7 +231,7 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
             continue;
         }
         let (run, info) = (kernel.run, kernel.info);
-        cells[..FIRST_COUNTER].copy_from_slice(row![
+        cells[..COUNTERS.start].copy_from_slice(row![
             task.rank,
             run.step,
             strings.get(info.name),
@@ -201,6 +247,20 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
             info.block_dim,
             run.launch_ns,
         ]);
+        if wants_more {
+            let tensors = [
+                info.input_shapes,
+                info.input_types,
+                info.input_formats,
+                info.output_shapes,
+                info.output_types,
+                info.output_formats,
+            ]
+            .map(shapes);
+            let demand =
+                demands.as_mut().map(|demands| demands.of(kernel.op_type(&strings), tensors)).unwrap_or_default();
+            cells[COUNTERS.end..].copy_from_slice(row![tensors[4], tensors[2], tensors[5], demand.flops, demand.bytes]);
+        }
         for &index in &wanted_counters {
             cells[index] = counters.get(&(kernel.task, index, nth)).copied().into();
         }
@@ -231,12 +291,4 @@ fn counters(database: &Database, strings: &Names, wanted: &[usize]) -> Result<Ha
         Ok(())
     })?;
     Ok(values)
-}
-
-fn read_frequency(reading: &Reading, rows: &mut Rows) -> Result<()> {
-    let task = Task::new(reading)?;
-    let clause = format!("{} ORDER BY CAST(timestampNs AS INTEGER)", device::of_device(task.plan.device));
-    task.database(MainDb)?.scan("AICORE_FREQ", &["?deviceId", "timestampNs", "freq"], &clause, |row| {
-        rows.push(row![task.rank, row.integer(0)?, row.integer(1)?, row.double(2)?])
-    })
 }

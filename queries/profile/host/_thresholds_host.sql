@@ -1,0 +1,6 @@
+-- The thresholds of the rules that join host and card.
+--
+-- Stacks often lack their folders, so only names can tell whose code a frame is.
+-- @threshold framework_frames TEXT = '^(<|nn\.Module: )|(^|/)(torch|torch_npu|multiprocessing|concurrent|asyncio|importlib|logging|collections)/|/lib/python[0-9.]+/[^/]+\.py|^(abc|contextlib|copy|dataclasses|enum|functools|genericpath|hashlib|hmac|inspect|os|pickle|posixpath|queue|random|re|runpy|selectors|socket|threading|typing|warnings|weakref)\.py' PyTorch and Python itself.
+-- @threshold installed_frames TEXT = '(site|dist)-packages/|/bin/[^/]+\(|^(accelerate|apex|deepspeed|diffusers|einops|numpy|peft|PIL|timm|torchvision|tqdm|transformers|triton)/' Installed packages.
+-- @threshold shown_filler DOUBLE = 0.1 A line that holds less of a gap does not explain it.

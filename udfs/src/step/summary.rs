@@ -1,0 +1,125 @@
+//! A linked track as small tables.
+
+use ascq_algo::step::{self, Track};
+use datafusion::arrow::array::ArrayRef;
+use datafusion::common::Result;
+use serde::Serialize;
+
+use super::{LINKED, decode_all, us};
+use crate::function::{Args, array_of};
+use crate::{Body, Function, Type};
+
+/// The list that `rows` makes of each row's track.
+fn list_of<'a, Row: Serialize>(
+    kind: Type,
+    tracks: &'a [Option<Track>],
+    rows: impl Fn(&'a Track) -> Vec<Row>,
+) -> Result<ArrayRef> {
+    array_of(kind, &tracks.iter().map(|track| track.as_ref().map(&rows)).collect::<Vec<_>>())
+}
+
+const WORK: Type = Type::List(&Type::Struct(&[
+    ("round", Type::Bigint),
+    ("op_type", Type::Text),
+    ("shapes", Type::Text),
+    ("calls", Type::Bigint),
+    ("total_us", Type::Double),
+]));
+
+#[derive(Serialize)]
+struct WorkRow<'a> {
+    round: i64,
+    op_type: &'a str,
+    shapes: &'a str,
+    calls: i64,
+    total_us: f64,
+}
+
+pub static WORK_OF: Function = Function {
+    name: "work_of",
+    about: "A rank's kernels, added up by round, op type and shapes. A fused kernel counts without its wait for other ranks.",
+    args: &[LINKED],
+    returns: WORK,
+    example: with_model!("SELECT rank, work_of(m['track']) FROM model"),
+    body: Body::Scalar(|args| {
+        list_of(WORK, &decode_all(args)?, |track| {
+            let row = |step::Work { round, name, shapes, runs, ns }| WorkRow {
+                round,
+                op_type: name,
+                shapes,
+                calls: runs,
+                total_us: us(ns),
+            };
+            step::work(track).into_iter().map(row).collect()
+        })
+    }),
+};
+
+const MEETINGS: Type = Type::List(&Type::Struct(&[
+    ("match_id", Type::Bigint),
+    ("step", Type::Bigint),
+    ("group_id", Type::Text),
+    ("start_ns", Type::Bigint),
+    ("end_ns", Type::Bigint),
+    ("own_us", Type::Double),
+]));
+
+#[derive(Serialize)]
+struct MeetingRow<'a> {
+    match_id: u32,
+    step: Option<i64>,
+    group_id: &'a str,
+    start_ns: i64,
+    end_ns: i64,
+    own_us: f64,
+}
+
+pub static MEETINGS_OF: Function = Function {
+    name: "meetings_of",
+    about: "A rank's calls, fused kernels and host barriers that other captured ranks took part in. \
+        `group_id` is the op type of a fused kernel, and `barrier` for a barrier. `own_us` is its compute and host time since the one before.",
+    args: &[LINKED],
+    returns: MEETINGS,
+    example: with_model!("SELECT rank, meetings_of(m['track']) FROM model"),
+    body: Body::Scalar(|args| {
+        list_of(MEETINGS, &decode_all(args)?, |track| {
+            let row = |step::Attended { meeting, step, group, start, end, own_work }| MeetingRow {
+                match_id: meeting,
+                step,
+                group_id: group,
+                start_ns: start,
+                end_ns: end,
+                own_us: us(own_work),
+            };
+            step::attended(track).into_iter().map(row).collect()
+        })
+    }),
+};
+
+const GAPS: Type =
+    Type::List(&Type::Struct(&[("step", Type::Bigint), ("start_ns", Type::Bigint), ("end_ns", Type::Bigint)]));
+
+#[derive(Serialize)]
+struct GapRow {
+    step: Option<i64>,
+    start_ns: i64,
+    end_ns: i64,
+}
+
+pub static GAPS_OF: Function = Function {
+    name: "gaps_of",
+    about: "The times in a rank's whole iterations in which its card had nothing to run. The first begins when the host began the step.",
+    args: &[LINKED],
+    returns: GAPS,
+    example: with_model!("SELECT rank, gaps_of(m['track']) FROM model"),
+    body: Body::Scalar(|args: &Args| {
+        list_of(GAPS, &decode_all(args)?, |track| {
+            let row = |(step, gap): (_, std::ops::Range<i64>)| GapRow {
+                step,
+                start_ns: track.origin + gap.start,
+                end_ns: track.origin + gap.end,
+            };
+            step::gaps(track).map(row).collect()
+        })
+    }),
+};
