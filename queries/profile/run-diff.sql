@@ -1,5 +1,5 @@
 -- This run against `--baseline`, by step, op, API and link: what a fix or an upgrade changed.
--- Figures are per step. Each kind is compared on the ranks that have it in both runs.
+-- Figures are per step. Each kind is compared on the ranks that have it in both runs, and APIs at the levels that both recorded.
 --
 -- @param  top BIGINT = 10 How many ops, APIs and links, each.
 -- @column kind           TEXT   `step`, `op`, `api` or `link`.
@@ -14,9 +14,9 @@
 -- @column most_changed_ms   DOUBLE By how much.
 -- @notes _run_diff_notes
 WITH both_runs AS (
-  SELECT kind, name, rank, total_us, amount, 0 AS baseline_us, 0 AS baseline_amount, true AS is_own FROM _run_totals
+  SELECT kind, level, name, rank, total_us, amount, 0 AS baseline_us, 0 AS baseline_amount, true AS is_own FROM _run_totals
   UNION ALL
-  SELECT kind, name, rank, 0 AS own_us, 0 AS own_amount, total_us, amount, false FROM baseline._run_totals
+  SELECT kind, level, name, rank, 0 AS own_us, 0 AS own_amount, total_us, amount, false FROM baseline._run_totals
 ),
 shared AS (
   SELECT kind, rank, CASE kind WHEN 'link' THEN 1 ELSE count(*) OVER (PARTITION BY kind) END AS ranks
@@ -26,6 +26,7 @@ on_ranks AS (
   SELECT b.kind, name, b.rank, ranks, sum(total_us) AS total_us, sum(baseline_us) AS baseline_us, sum(amount) AS amount,
     sum(baseline_amount) AS baseline_amount, round(sum(total_us - baseline_us) / 1e3, 3) AS change_ms
   FROM shared s JOIN both_runs b ON b.kind = s.kind AND b.rank = s.rank
+  LEFT ANTI JOIN _one_sided_levels l ON l.level = b.level
   GROUP BY b.kind, name, b.rank, ranks
 ),
 compared AS (

@@ -12,6 +12,7 @@
 -- @column is_slow         BOOLEAN Whether it counts as slow.
 -- @column reason          TEXT   `small_packets`, `unaligned` or `degraded_link`; NULL for a healthy link.
 -- @finding is_slow
+-- @undecided _slow_links_undecided
 -- @notes _link_notes
 SELECT rank, peer, transport, round(bytes / 1e6, 3) AS mb, round(bytes / transit_us / 1e3, 3) AS gb_s,
   round(bytes / peer_us / 1e3, 3) AS peer_gb_s, round((transit_us - peer_us) / t.steps / 1e3, 3) AS excess_ms_per_step,

@@ -17,6 +17,7 @@ const MAX_MESSAGES: usize = 100;
 pub enum Status {
     Answered = 0,
     Finding = 1,
+    Undecided = 2,
     SomeUnreadable = 3,
 }
 

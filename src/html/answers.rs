@@ -22,9 +22,15 @@ pub fn figures(session: &Session, part: &Part) -> impl Iterator<Item = &'static 
     part.figures.iter().filter(move |figure| has_baseline || !figure.needs_baseline)
 }
 
+/// The verdict, and the reports that follow it.
+pub fn reports(session: &Session, part: &Part) -> impl Iterator<Item = &'static str> {
+    [part.verdict].into_iter().chain(super::outline::further_reports(part, session.options().baseline.is_some()))
+}
+
 /// Each query of the part, with those of `offered` that it has parameters for.
 pub fn calls(session: &Session, part: &Part, offered: &Params) -> Result<Calls> {
     let mut wanted = vec![(part.verdict, None), (part.words, None)];
+    wanted.extend(reports(session, part).skip(1).map(|name| (name, None)));
     for figure in figures(session, part) {
         wanted.extend(figure.chart.as_ref().map(|(query, _)| (*query, None)));
         wanted.extend(figure.table.as_ref().map(|table| (table.query, table.fixed)));

@@ -62,7 +62,7 @@ fn title(name: &str, glossary: &Glossary) -> String {
 }
 
 /// Columns that say where and how a row is drawn, and are not shown.
-pub const PLACING: [&str; 13] = [
+pub const PLACING: [&str; 15] = [
     "x",
     "x_label",
     "y",
@@ -72,6 +72,8 @@ pub const PLACING: [&str; 13] = [
     "band",
     "mark",
     "joined",
+    "begin",
+    "until",
     "darkest",
     "colour",
     "first_label",

@@ -69,23 +69,34 @@ fn check_names<'a>(session: &Session, params: &Params, calls: impl Iterator<Item
 }
 
 fn add_part(page: &mut Page, session: &Session, part: &Part, answers: &Answers) -> Result<()> {
-    let (answer, report) = (answers.get(part.verdict)?, session.library().get(part.verdict)?);
-    let docs = |section: &crate::Section| {
-        let query = session.library().find(&report.section_query(&section.name));
-        query.map(|query| column_help(session, query)).unwrap_or_default()
-    };
+    let answer = answers.get(part.verdict)?;
     let glossary = answer.sections.first().map(|section| section.glossary.clone()).unwrap_or_default();
     let words = answers.get(part.words)?.rows.to_json()?;
     let word_of = |figure: &str, name: &str| {
         let row = words.iter().find(|row| row["figure"] == figure);
         printable(row.and_then(|row| row[name].as_str()).unwrap_or_default())
     };
-    page.verdicts.push(view::Verdict {
-        has_finding: answer.has_finding,
-        groups: view::groups(&answer.sections, &word_of("verdict", "title"), docs)?,
-        caption: word_of("verdict", "caption"),
-        sources: vec![sources::source(session, part.verdict, answers.params(part.verdict))?],
-    });
+    for name in answers::reports(session, part) {
+        let (report, is_verdict) = (session.library().get(name)?, name == part.verdict);
+        let answer = match answers.get(name) {
+            Ok(answer) => answer,
+            Err(error) => {
+                session.diagnostics().note(say!("page.figure_left_out", figure = name, error));
+                continue;
+            }
+        };
+        let docs = |section: &crate::Section| {
+            let query = session.library().find(&report.section_query(&section.name));
+            query.map(|query| column_help(session, query)).unwrap_or_default()
+        };
+        let word = |what| if is_verdict { word_of("verdict", what) } else { String::new() };
+        page.verdicts.push(view::Verdict {
+            has_finding: answer.has_finding,
+            groups: view::groups(&answer.sections, &word("title"), docs)?,
+            caption: word("caption"),
+            sources: vec![sources::source(session, name, answers.params(name))?],
+        });
+    }
     for figure in answers::figures(session, part) {
         let word = |name| word_of(figure.id, name);
         let mut shown = drawn(figure, session, answers, &glossary).unwrap_or_else(|error| {

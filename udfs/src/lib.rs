@@ -35,6 +35,7 @@ static OTHERS: &[&Function] = &[
     &step::WORK_OF,
     &step::MEETINGS_OF,
     &step::GAPS_OF,
+    &step::SHARES_OF,
     &step::PRICE_FIXES,
     &step::CRITICAL_CHAIN,
     &step::CLAIM_TIME,

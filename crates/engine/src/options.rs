@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, value_name = "LIST")]
     pub steps: Option<IdSet>,
 
-    /// Let slow-card and why-slow open the timelines of the ranks that they look into
+    /// Let slow-card open the timelines of the ranks that it looks into
     #[arg(long)]
     pub timeline: bool,
 

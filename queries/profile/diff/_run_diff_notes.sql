@@ -11,6 +11,9 @@ SELECT say('diff.one_sided', run, kind, ranks => array_agg(rank)) AS note
 FROM single
 GROUP BY run, kind
 UNION ALL
+SELECT say('diff.one_sided_levels', levels => array_sort(array_agg(level))) FROM _one_sided_levels
+WHERE EXISTS (SELECT 1 FROM _run_totals WHERE kind = 'api') AND EXISTS (SELECT 1 FROM baseline._run_totals WHERE kind = 'api') HAVING count(*) > 0
+UNION ALL
 SELECT DISTINCT say(CASE kind WHEN 'op' THEN 'diff.op_not_by_step' ELSE 'diff.api_not_by_step' END)
 FROM (SELECT * FROM _statistics UNION ALL SELECT * FROM baseline._statistics)
 WHERE $is_narrowed AND NOT is_exact

@@ -12,16 +12,17 @@ steps AS (
   SELECT rank, all_steps AS steps, all_steps / CAST(steps AS DOUBLE) AS scale, span_us, computing_us, waiting_us, host_us FROM phases WHERE place = 1
 ),
 totals AS (
-  SELECT 'step' AS kind, f.name, rank, [span_us, computing_us, waiting_us, host_us][f.place] * scale AS total_us, CAST(NULL AS BIGINT) AS amount
+  SELECT 'step' AS kind, f.name, rank, [span_us, computing_us, waiting_us, host_us][f.place] * scale AS total_us, CAST(NULL AS BIGINT) AS amount,
+    CAST(NULL AS TEXT) AS level
   FROM steps CROSS JOIN (VALUES (1, 'step'), (2, 'computing'), (3, 'communication'), (4, 'host')) AS f(place, name)
   UNION ALL
-  SELECT 'step', phase, rank, span_us * all_steps / steps, NULL FROM phases WHERE phase <> 'train'
+  SELECT 'step', phase, rank, span_us * all_steps / steps, NULL, NULL AS level FROM phases WHERE phase <> 'train'
   UNION ALL
   -- Totals of the whole capture cannot be shared out among some of its steps.
-  SELECT kind, name, rank, total_us, count FROM _statistics WHERE is_exact
+  SELECT kind, name, rank, total_us, count, level FROM _statistics WHERE is_exact
   UNION ALL
-  SELECT 'link', concat(transport, ' ', rank, '-', coalesce(CAST(peer AS TEXT), '?')), rank, transit_us, bytes FROM comm_links
+  SELECT 'link', concat(transport, ' ', rank, '-', coalesce(CAST(peer AS TEXT), '?')), rank, transit_us, bytes, NULL AS level FROM comm_links
 )
-SELECT kind, name, t.rank, sum(total_us) / coalesce(s.steps, 1) AS total_us, CAST(sum(amount) AS DOUBLE) / coalesce(s.steps, 1) AS amount
+SELECT kind, level, name, t.rank, sum(total_us) / coalesce(s.steps, 1) AS total_us, CAST(sum(amount) AS DOUBLE) / coalesce(s.steps, 1) AS amount
 FROM totals t LEFT JOIN steps s ON s.rank = t.rank
-GROUP BY kind, name, t.rank, s.steps
+GROUP BY kind, level, name, t.rank, s.steps

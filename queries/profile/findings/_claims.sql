@@ -1,8 +1,8 @@
 -- What each kind of finding claims, before it is priced. A kind is one file that is `@into` this one.
 --
 -- `excess_us` is its plain excess in a step. If `_changes` has rows for its `fix`, a replay prices it instead, as a mean over `priced_steps`.
--- Each of its `doubts` lowers the confidence. One that `is_certain` is mentioned even if it costs too little to be a finding.
+-- Its advice is that of its `topic`, unless it has its own. Each of its `doubts` lowers the confidence. One that `is_certain` is mentioned even if it costs too little to be a finding.
 --
 -- @collects
 -- @columns scope TEXT, ranks BIGINT[], cause TEXT, reason TEXT, culprit TEXT, steps BIGINT[], excess_us DOUBLE, fix TEXT, priced_steps BIGINT,
---   doubts BIGINT, is_certain BOOLEAN, headline TEXT, evidence TEXT, topic TEXT, worst BIGINT
+--   doubts BIGINT, is_certain BOOLEAN, headline TEXT, evidence TEXT, topic TEXT, worst BIGINT, advice TEXT

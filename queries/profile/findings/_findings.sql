@@ -30,7 +30,7 @@ SELECT scope, coalesce(ranks, CAST([] AS BIGINT[])) AS ranks, cause, reason, cul
   CASE WHEN all_doubts = 0 THEN 'high' WHEN all_doubts <= 2 THEN 'medium' ELSE 'low' END AS confidence, headline,
   concat_ws(' ', evidence, line,
     say(CASE WHEN is_whole AND scope IN ('rank', 'link') AND alone_us < $hidden_cost * replayed_us THEN 'evidence.hidden' END, alone_us)) AS evidence,
-  topic, say('advice.' || topic) AS advice, worst, scope IN ('rank', 'link') AS blames,
+  topic, coalesce(advice, say('advice.' || topic)) AS advice, worst, scope IN ('rank', 'link') AS blames,
   row_number() OVER (ORDER BY round(lost_us) DESC, scope, cause, reason, topic) AS place
 FROM judged LEFT JOIN (
   SELECT scope AS line_scope, rank AS line_rank, part = 'host' AS is_host, say('source.line', rank, peer, source, op, extra_us) AS line

@@ -3,9 +3,16 @@
 --
 -- @columns rank BIGINT, iteration BIGINT, step BIGINT, phase TEXT, start_ns BIGINT, tokens BIGINT, compute_us DOUBLE, transfer_us DOUBLE,
 --   peer_wait_us DOUBLE, pipeline_wait_us DOUBLE, host_us DOUBLE, no_work_us DOUBLE, is_coarse BOOLEAN, duration_us DOUBLE
-WITH coarse AS (
-  SELECT s.rank, s.step, computing_us, host_us, waiting_us, least(coalesce(bubble_us, 0), waiting_us) AS bubble_us, stage
+WITH across_stages AS (
+  SELECT rank, step, sum(wait_us) AS wait_us
+  FROM (SELECT c.*, min(stage) OVER (PARTITION BY group_id) < max(stage) OVER (PARTITION BY group_id) AS crosses FROM _call_totals c JOIN _stages USING (rank))
+  WHERE crosses
+  GROUP BY rank, step
+),
+coarse AS (
+  SELECT s.rank, s.step, computing_us, host_us, waiting_us, least(greatest(bubble_us, a.wait_us, 0), waiting_us) AS bubble_us, stage
   FROM _steps s JOIN (SELECT rank, step, bubble_us FROM _summaries) b ON b.rank = s.rank AND b.step = s.mark
+  LEFT JOIN across_stages a ON a.rank = s.rank AND a.step = s.mark
   WHERE NOT is_modelled AND NOT is_cut
 ),
 budgets AS (

@@ -35,5 +35,8 @@ sentences AS (
       ELSE 'verdict.costs' END, headline, lost_us, step_us, share => lost_us / step_us, confidence => say('confidence.' || confidence)) AS text
   FROM _step_time CROSS JOIN _findings
   WHERE is_finding OR is_certain
+  UNION ALL
+  SELECT 2, 0, say('verdict.heavy_transfer', transfer_us, share => transfer_us / step_us) FROM _mean_step
+  WHERE transfer_us >= $heavy_transfer * step_us AND NOT EXISTS (SELECT 1 FROM _findings WHERE is_finding AND (blames OR cause = 'slow_link'))
 )
 SELECT text FROM (SELECT 0 AS part, 0 AS place, text FROM verdict UNION ALL SELECT * FROM sentences) ORDER BY part, place

@@ -15,6 +15,7 @@
 -- @column advice     TEXT     The next thing to do.
 -- @column is_upper_bound BOOLEAN The cost is the plain excess, not a replay.
 -- @finding
+-- @undecided _slow_card_undecided
 SELECT scope, ranks, cause, reason, culprit, steps, round(lost_us / 1e3, 3) AS lost_ms_per_step, confidence, evidence, advice, is_upper_bound
 FROM _findings
 WHERE is_finding

@@ -8,7 +8,8 @@ WITH figures AS (
   CROSS JOIN (SELECT max(width) AS width FROM _page_rank_bins)
   CROSS JOIN (SELECT max(slow) AS slow, max(fast) AS fast FROM _diff_sides(cause => 'compute')) ops
   CROSS JOIN (SELECT max(slow) AS slow, max(fast) AS fast FROM _diff_sides(cause => 'host_dispatch')) apis
-  CROSS JOIN (VALUES ('step-parts'), ('step-excess'), ('waits'), ('links'), ('ops'), ('apis'), ('baseline')) AS figures(figure)
+  CROSS JOIN (VALUES ('step-parts'), ('step-excess'), ('waits'), ('links'), ('ops'), ('apis'), ('baseline'),
+    ('waterfall'), ('pipeline'), ('roofline'), ('memory')) AS figures(figure)
 )
 SELECT figure, say('figure.' || figure || '.title') AS title,
   say('figure.' || figure || '.caption', slow, fast, binned => say(CASE WHEN width > 1 THEN 'page.binned' END, width)) AS caption,

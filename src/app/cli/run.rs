@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     section: Option<String>,
 
-    /// Exit with status 1 if the query finds a problem
+    /// Exit with status 1 if the query finds a problem, and with 2 if the data is too little to tell
     #[arg(long)]
     fail_on_finding: bool,
 
@@ -54,7 +54,14 @@ pub fn main(args: Args, matches: &ArgMatches) -> Result<Status> {
             None => answer.clone(),
         };
         args.output.write(session, |out, format| output::write_answer(out, &shown, format))?;
-        Ok(if args.fail_on_finding && answer.has_finding { Status::Finding } else { Status::Answered })
+        Ok(match args.fail_on_finding {
+            true if answer.has_finding => Status::Finding,
+            true if !answer.undecided.is_empty() => {
+                answer.undecided.iter().for_each(|reason| session.diagnostics().note(reason));
+                Status::Undecided
+            }
+            _ => Status::Answered,
+        })
     })
 }
 

@@ -23,7 +23,7 @@ pub fn all(max_rows: usize) -> Vec<Tool> {
         "baseline": text("A second run, whose tables and queries are in the schema `baseline`."),
         "ranks": text("Read only these ranks, such as 0-7,12."),
         "steps": text("Read only these steps, such as 10-12."),
-        "timeline": {"type": "boolean", "description": "Let slow-card and why-slow open the timelines of the ranks that they look into."},
+        "timeline": {"type": "boolean", "description": "Let slow-card open the timelines of the ranks that it looks into."},
         "tables": {"type": "object", "additionalProperties": {"type": "string"}, "description": "Your own CSV, JSON or Parquet files under the server's locations, by table name."},
         "lang": {"type": "string", "enum": ["en", "zh"], "description": "The language of a report's conclusion and advice."},
     });

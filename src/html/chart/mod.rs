@@ -8,6 +8,7 @@ mod frame;
 mod heat;
 mod pairs;
 mod points;
+mod spans;
 mod stack;
 mod svg;
 
@@ -35,6 +36,8 @@ pub enum Chart {
     Pairs { name: &'static str, sides: [&'static str; 2] },
     /// Dots, in one colour for each `band`. A line runs through a band's rows where `joined` is 1.
     Points { scales: [Scale; 2] },
+    /// Bars from `begin` to `until`, in lanes. `colour` names a row's series, and `band` words it.
+    Spans { axis: &'static str, series: &'static [Series] },
 }
 
 impl Chart {
@@ -49,6 +52,7 @@ impl Chart {
             Chart::Flow { axis } => flow::draw(svg, data, axis)?,
             Chart::Pairs { name, sides } => pairs::draw(svg, data, name, *sides)?,
             Chart::Points { scales } => points::draw(svg, data, *scales)?,
+            Chart::Spans { axis, series } => spans::draw(svg, data, axis, series)?,
         };
         Ok(Some(svg))
     }

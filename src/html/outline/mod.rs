@@ -53,6 +53,12 @@ const fn pairs(id: &'static str, query: &'static str, name: &'static str, sides:
     figure(id, query, Chart::Pairs { name, sides }, Some(listing(query)))
 }
 
+/// The reports that follow a part's verdict.
+pub fn further_reports(part: &Part, has_baseline: bool) -> impl Iterator<Item = &'static str> {
+    let all = if part.verdict == profile::PART.verdict { profile::REPORTS } else { &[] };
+    all.iter().filter(move |(_, needs_baseline)| has_baseline || !needs_baseline).map(|(name, _)| *name)
+}
+
 pub fn part(domain: Domain) -> &'static Part {
     match domain {
         Domain::Profile => &profile::PART,

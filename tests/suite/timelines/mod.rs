@@ -49,7 +49,7 @@ fn a_timeline_alone_fills_the_tables() {
             ),
             (
                 "count(DISTINCT name), min(kind), min(payload_bytes) FROM comm_ops WHERE step = 2",
-                json!([1, "allreduce", 4096]),
+                json!([1, "allreduce", 1 << 25]),
             ),
             ("count(*), min(step) FROM api_calls WHERE rank = 1", json!([24, 1])),
             ("count(*), min(process), min(value) FROM trace_counters", json!([24, "AI Core Freq", 1800.0])),
@@ -94,7 +94,7 @@ fn slow_card_opens_a_timeline_beside_summaries_only_when_asked_and_only_of_the_r
         fs::write(ASCEND.file(&data, rank).replace("trace_view.json", "kernel_details.csv"), list).unwrap();
     }
     let pack = scratch.at("pack");
-    ascq(&["pack", &data, "-o", &pack]).exits(0);
+    ascq(&["pack", &data, &pack]).exits(0);
     // A file that is opened proves damaged, and the status shows it.
     fs::write(ASCEND.file(&data, 3), "damaged").unwrap();
     for place in [&data, &pack] {
@@ -142,7 +142,7 @@ fn saved_again_compressed_packed_or_in_a_bucket_it_reads_the_same() {
     fs::write(format!("{data}/config.json"), "{}").unwrap();
     let mut archive = tar::Builder::new(fs::File::create(scratch.at("job.tar")).unwrap());
     archive.append_dir_all("job", &data).and_then(|()| archive.finish()).unwrap();
-    ascq(&["pack", &data, "-o", &scratch.at("pack")]).exits(0);
+    ascq(&["pack", &data, &scratch.at("pack")]).exits(0);
     for place in [data.clone(), scratch.at("job.tar"), scratch.at("pack")] {
         assert_eq!(rows(sql, &place), expected, "{place}");
     }

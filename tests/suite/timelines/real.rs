@@ -37,7 +37,7 @@ fn a_database_leads_from_kernels_and_gaps_to_lines() {
     let Some(data) = shared("real/ascend/db-level1") else { return };
     let kernels = "SELECT count(op), max(duration_us), arg_max(source, duration_us) LIKE '%main.py(366)%', \
         arg_max(stack, duration_us) LIKE '%sgd.py(308)%', count(module) FILTER (WHERE is_backward) FROM kernel_sources WHERE rank = 0";
-    assert_eq!(cells(kernels, &data), json!([[187, 695.07, true, true, 92]]));
+    assert_eq!(cells(kernels, &data), json!([[187, 695.074, true, true, 92]]));
     let slowest = "SELECT name LIKE '%main.py(485)%' FROM module_time WHERE rank = 0 ORDER BY own_host_us DESC LIMIT 1";
     assert_eq!(cells(slowest, &data), json!([[true]]));
     let gaps = ascq(&["run", "idle-gaps", &data, "--rank", "0", "--json"]).exits(0).json();

@@ -62,7 +62,8 @@ impl Events {
             self.host("cuda_runtime", "cudaLaunchKernel", tid, [asked, 5], json!({"correlation": id}));
             let mut args = json!({"correlation": id});
             if is_call {
-                args = json!({"correlation": id, "In msg nelems": 1024, "dtype": "Float", "Process Group Name": "0"});
+                args =
+                    json!({"correlation": id, "In msg nelems": 1 << 23, "dtype": "Float", "Process Group Name": "0"});
             }
             return self.add("X", lane, us, json!({"cat": "kernel", "name": name, "dur": length, "args": args}));
         }
@@ -70,7 +71,7 @@ impl Events {
         self.host("dequeue", "Dequeue@op", QUEUE, [asked + 150, 20], json!({"correlation_id": id}));
         self.add("X", (4, QUEUE), asked + 155, json!({"name": "Node@launch", "dur": 5, "args": {"level": "node"}}));
         let args = if is_call {
-            json!({"alg_type": "RING", "count": 1024, "data_type": "FP32"})
+            json!({"alg_type": "RING", "count": 1 << 23, "data_type": "FP32"})
         } else {
             json!({"Task Type": "KERNEL_AICORE"})
         };

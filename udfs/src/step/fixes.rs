@@ -22,22 +22,22 @@ pub static PRICE_FIXES: Function = Function {
     args: &[
         ("track", Type::Blob, "The member `track` of `step_model`; NULL in a row that holds a change."),
         ("fix", Type::Text, "The name of the fix that the change is part of."),
-        ("level", Type::Bigint, "See above."),
+        ("level", Type::Bigint, "See above. With NULL, the fix is priced alone."),
         (
             "change",
             Type::Text,
             "`scale` its kernels; `work like peers`; `host like peers`; `host less`; `even`: each kernel takes its stage's mean; \
-            `transfer less`; `no outside wait`.",
+            `transfer less`; `no outside wait`; `faster`: some kernels; `launch ahead`.",
         ),
         ("rank", Type::Bigint, "The rank to change."),
         ("round", Type::Bigint, "The round, or for a transfer the step; NULL for all."),
         (
             "amount",
             Type::Double,
-            "The factor for `scale`; the share that may be left for `even`; else the microseconds to take off, which `like peers` needs only without kernels.",
+            "The factor for `scale` and `faster`; the shortest gap that `launch ahead` leaves, in microseconds; the share that may be left for `even`; else the microseconds to take off, which `like peers` needs only without kernels.",
         ),
-        ("group_id", Type::Text, "Of a transfer."),
-        ("kind", Type::Text, "Of a transfer."),
+        ("group_id", Type::Text, "Of a transfer; for `faster` the shapes, or NULL for all."),
+        ("kind", Type::Text, "Of a transfer; for `faster` the op type."),
     ],
     returns: Type::List(&PRICE),
     example: with_model!(
@@ -67,12 +67,16 @@ fn fix(args: &Args, row: usize) -> Result<Option<Fix>> {
         "host less" => Change::HostLess(ns),
         "even" => Change::Even(amount.min(1.0)),
         "transfer less" => Change::TransferLess { group: text(7), kind: text(8), ns },
+        "faster" => {
+            Change::Faster { op_type: text(8), shapes: at(args.text(7), row).map(Into::into), share: amount.min(1e3) }
+        }
+        "launch ahead" => Change::LaunchAhead(ns),
         "no outside wait" => Change::NoOutsideWait,
         other => return exec_err!("price_fixes: '{other}' is no change"),
     };
     Ok(Some(Fix {
         name: name.to_owned(),
-        level: at(args.bigint(2), row).unwrap_or_default(),
+        level: at(args.bigint(2), row),
         rank,
         round: at(args.bigint(5), row),
         change,

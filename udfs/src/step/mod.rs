@@ -28,7 +28,7 @@ use datafusion::common::{Result, exec_datafusion_err};
 pub use fixes::PRICE_FIXES;
 pub use model::STEP_MODEL;
 use rayon::prelude::*;
-pub use summary::{GAPS_OF, MEETINGS_OF, WORK_OF};
+pub use summary::{GAPS_OF, MEETINGS_OF, SHARES_OF, WORK_OF};
 pub use track::TRACK;
 
 use crate::{Args, Type};

@@ -123,3 +123,50 @@ pub static GAPS_OF: Function = Function {
         })
     }),
 };
+
+const SHARES: Type = Type::List(&Type::Struct(&[
+    ("phase", Type::Text),
+    ("is_call", Type::Boolean),
+    ("name", Type::Text),
+    ("detail", Type::Text),
+    ("is_cube", Type::Boolean),
+    ("calls", Type::Bigint),
+    ("total_us", Type::Double),
+    ("exposed_us", Type::Double),
+]));
+
+#[derive(Serialize)]
+struct ShareRow<'a> {
+    phase: &'static str,
+    is_call: bool,
+    name: &'a str,
+    detail: &'a str,
+    is_cube: bool,
+    calls: i64,
+    total_us: f64,
+    exposed_us: f64,
+}
+
+pub static SHARES_OF: Function = Function {
+    name: "shares_of",
+    about: "A rank's kernels and calls in its whole iterations, added up by phase, name and shapes or group, without their waits for other ranks. \
+        `exposed_us` is what the budget books for them: for a call, the time in which no kernel ran.",
+    args: &[LINKED],
+    returns: SHARES,
+    example: with_model!("SELECT rank, shares_of(m['track']) FROM model"),
+    body: Body::Scalar(|args| {
+        list_of(SHARES, &decode_all(args)?, |track| {
+            let row = |step::Share { phase, class, runs, own, exposed }| ShareRow {
+                phase: phase.name(),
+                is_call: class.kind.is_call(),
+                name: &class.name,
+                detail: &class.detail,
+                is_cube: class.is_cube,
+                calls: runs,
+                total_us: us(own),
+                exposed_us: us(exposed),
+            };
+            step::shares(track).into_iter().map(row).collect()
+        })
+    }),
+};

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::edges::QUEUED_NS;
 use super::usual::{Usual, rounds};
 use super::{Kind, Phase, Replay, Task, Timing, Track};
 
@@ -25,6 +26,10 @@ pub enum Change {
     Even(f64),
     /// The calls of one group and kind take this many nanoseconds less together.
     TransferLess { group: String, kind: String, ns: f64 },
+    /// The kernels of one op type, and at these shapes if they are given, take this share of their time.
+    Faster { op_type: String, shapes: Option<String>, share: f64 },
+    /// Its host launches in time, but for pauses longer than this many nanoseconds.
+    LaunchAhead(f64),
     /// No call waits for a rank that was not captured.
     NoOutsideWait,
 }
@@ -34,7 +39,8 @@ pub enum Change {
 pub struct Fix {
     pub name: String,
     /// Faults hide each other, so a fix is priced with the others of its level, and all of lower levels, already made.
-    pub level: i64,
+    /// With no level, it is priced alone.
+    pub level: Option<i64>,
     pub rank: i64,
     /// A round, or for a transfer a step. All, if `None`.
     pub round: Option<i64>,
@@ -58,7 +64,7 @@ pub fn price(tracks: &[Track], fixes: &[Fix]) -> (Vec<Price>, f64) {
     let made = |name: &str, with_it: bool| {
         levels
             .iter()
-            .filter(|(other, level)| **level <= levels[name] && (with_it || **other != name))
+            .filter(|(other, level)| if **other == name { with_it } else { level.is_some() && **level <= levels[name] })
             .map(|(name, _)| *name)
             .collect()
     };
@@ -149,6 +155,22 @@ fn changed(tracks: &[Track], replay: &Replay, fixes: &[&Fix], healthy: Option<&U
                         everyone.iter().for_each(|usual| usual.imitate(track, round, tasks, own, &fix.change))
                     }
                     Change::HostLess(ns) => cut_longest_gaps(own, tasks, *ns),
+                    Change::Faster { op_type, shapes, share } => {
+                        let is_meant = |class: &super::Class| {
+                            class.name == *op_type && shapes.as_ref().is_none_or(|shapes| class.detail == *shapes)
+                        };
+                        let meant: Vec<_> = track.classes.iter().map(is_meant).collect();
+                        of_kind(Kind::Kernel)
+                            .filter(|&index| meant[track.tasks[index].class as usize])
+                            .for_each(|index| own[index].own = scaled(own[index].own, *share))
+                    }
+                    Change::LaunchAhead(ns) => {
+                        for &index in tasks {
+                            let delay = own[index].delay;
+                            let delay = if (QUEUED_NS..*ns as i64).contains(&delay) { 0 } else { delay };
+                            own[index] = Timing { delay, keeps_lead: false, ..own[index] };
+                        }
+                    }
                     Change::NoOutsideWait => {
                         tasks.iter().for_each(|&index| own[index].own -= track.tasks[index].outside.min(own[index].own))
                     }

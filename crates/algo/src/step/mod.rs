@@ -29,7 +29,7 @@ pub use critical::{Stretch, critical_path};
 pub use fixes::{Change, Fix, Price, price};
 use rayon::prelude::*;
 pub use replay::{Replay, Timing};
-pub use summary::{Attended, Work, attended, gaps, work};
+pub use summary::{Attended, Share, Work, attended, gaps, shares, work};
 pub use track::{Budget, Class, Iteration, Kind, NONE, Phase, Recorded, Task, Track, TrackBuilder};
 
 /// What a name suggests, where the data cannot show it.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::track::{Class, Phase, Task};
 use super::{Kind, NONE, Track};
 
 /// The runs of one op type at one shape in one round.
@@ -79,4 +80,39 @@ pub fn gaps(track: &Track) -> impl Iterator<Item = (Option<i64>, std::ops::Range
         let gap = if next == 0 { gap } else { gap.start.max(iteration.start)..gap.end };
         (!gap.is_empty()).then_some((iteration.step, gap))
     })
+}
+
+/// One class of task in a rank's whole iterations of one phase.
+#[derive(Debug, Clone)]
+pub struct Share<'a> {
+    pub phase: Phase,
+    pub class: &'a Class,
+    pub runs: i64,
+    /// Without its waits for other ranks.
+    pub own: i64,
+    /// The part of `own` that the budget books for it. The rest ran beside a kernel, or beside a later task of its sort.
+    pub exposed: i64,
+}
+
+pub fn shares(track: &Track) -> Vec<Share<'_>> {
+    let has_whole = track.iterations.iter().any(|iteration| !iteration.is_partial);
+    let counted = |task: &&Task| {
+        track.kind(task) != Kind::Barrier
+            && track.iteration(task).is_some_and(|iteration| !(has_whole && iteration.is_partial))
+    };
+    let span = |task: &Task| (1 + i64::from(track.kind(task).is_call()), task.end - task.own + task.outside, task.end);
+    let spans: Vec<_> = track.tasks.iter().filter(counted).map(span).chain([(0, 0, i64::MAX)]).collect();
+    let mut totals: BTreeMap<(Phase, u32), [i64; 3]> = BTreeMap::new();
+    for (task, exposed) in track.tasks.iter().filter(counted).zip(super::claim_time(&spans)) {
+        let total = totals.entry((track.iterations[task.iteration as usize].phase, task.class)).or_default();
+        *total = [total[0] + 1, total[1] + task.own - task.outside, total[2] + exposed];
+    }
+    let share = |((phase, class), [runs, own, exposed]): ((Phase, u32), [i64; 3])| Share {
+        phase,
+        class: &track.classes[class as usize],
+        runs,
+        own,
+        exposed,
+    };
+    totals.into_iter().map(share).collect()
 }

@@ -138,11 +138,13 @@ pub struct Answer {
     pub sections: Vec<Section>,
     /// Whether `--fail-on-finding` would fail.
     pub has_finding: bool,
+    /// Why having no finding proves nothing. A gate does not pass while there is any such reason.
+    pub undecided: Vec<String>,
 }
 
 impl Answer {
     pub fn of_sections(rows: RowSet, sections: Vec<Section>) -> Self {
-        Answer { rows, sections, has_finding: false }
+        Answer { rows, sections, has_finding: false, undecided: Vec::new() }
     }
 
     pub fn section(&self, name: &str) -> Result<&Section> {

@@ -70,6 +70,7 @@ fn literal(kind: &ParamType, value: ParamValue) -> Result<Expr> {
         (ParamValue::Ranks(ranks), _) => {
             format!("{:?}", ranks.ranges().iter().flat_map(|&(low, high)| low..=high).collect::<Vec<_>>())
         }
+        (ParamValue::Null, ParamType::Share) => "CAST(NULL AS DOUBLE)".to_owned(),
         (ParamValue::Null, ParamType::Ranks) => "CAST(NULL AS BIGINT[])".to_owned(),
         (ParamValue::Null, ParamType::Choice(_) | ParamType::Data) => "CAST(NULL AS TEXT)".to_owned(),
         (ParamValue::Null, kind) => format!("CAST(NULL AS {kind})"),

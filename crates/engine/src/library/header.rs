@@ -19,6 +19,8 @@ pub struct Header {
     main: Option<String>,
     pub notes: Vec<String>,
     pub finding: Option<Finding>,
+    /// The query whose rows say why the data is too little to pass a gate.
+    pub undecided: Option<String>,
     /// The query whose rows this one adds to.
     pub into: Option<String>,
     /// It has no SQL: its rows are those of all queries that are `@into` it.
@@ -152,12 +154,13 @@ impl Header {
                 section.bars.push(format!("{kind}{rest}").split(',').map(|column| column.trim().to_owned()).collect());
             }
             "@main" => self.main = Some(name),
+            "@undecided" => self.undecided = Some(name),
             "@notes" => self.notes.push(name),
             "@finding" => self.finding = Some(if name.is_empty() { Finding::AnyRow } else { Finding::TrueIn(name) }),
             "@inline" => self.inline = true,
             "@optional-baseline" => self.optional_baseline = true,
             _ => bail!(
-                "{tag} is no tag; use @param, @threshold, @column, @columns, @finding, @notes, @into, @collects, @inline, @optional-baseline, @section, @bar or @main"
+                "{tag} is no tag; use @param, @threshold, @column, @columns, @finding, @undecided, @notes, @into, @collects, @inline, @optional-baseline, @section, @bar or @main"
             ),
         }
         Ok(())

@@ -38,6 +38,7 @@ pub struct Query {
     /// The whole file.
     pub text: String,
     pub header: Header,
+    pub(crate) is_built_in: bool,
     statement: OnceLock<Result<Statement, String>>,
     params: OnceLock<Vec<Param>>,
 }
@@ -47,7 +48,15 @@ impl Query {
         let name = sql_name(&Path::new(origin).file_stem().unwrap_or_default().to_string_lossy());
         ensure!(registry::table(&name).is_none(), "{origin}: a table is already named {name}");
         let header = Header::parse(&name, &text).with_context(|| origin.to_owned())?;
-        Ok(Query { name, origin: origin.to_owned(), text, header, statement: OnceLock::new(), params: OnceLock::new() })
+        Ok(Query {
+            name,
+            origin: origin.to_owned(),
+            text,
+            header,
+            is_built_in: false,
+            statement: OnceLock::new(),
+            params: OnceLock::new(),
+        })
     }
 
     /// As on the command line, with dashes.
@@ -91,7 +100,7 @@ impl Library {
     pub fn load(folders: &[PathBuf]) -> Result<Self> {
         let mut library = Library { queries: BTreeMap::new(), shared: BTreeMap::new(), language: Language::En };
         for (origin, text) in built_in() {
-            library.add(Arc::new(Query::new(&origin, text)?));
+            library.add(Arc::new(Query { is_built_in: true, ..Query::new(&origin, text)? }));
         }
         for folder in folders {
             let mut own = BTreeMap::new();

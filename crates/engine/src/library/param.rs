@@ -27,6 +27,8 @@ pub enum ParamType {
     Choice(Vec<String>),
     Ranks,
     Data,
+    /// A DOUBLE from 0 to below 1, which may be written as a percentage.
+    Share,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -66,7 +68,10 @@ impl ParamType {
             "TEXT" | "VARCHAR" | "STRING" => ParamType::Text,
             "RANKS" => ParamType::Ranks,
             "DATA" => ParamType::Data,
-            _ => bail!("'{text}' is no parameter type; use BIGINT, DOUBLE, BOOLEAN, TEXT, TEXT(a,b), RANKS or DATA"),
+            "SHARE" => ParamType::Share,
+            _ => bail!(
+                "'{text}' is no parameter type; use BIGINT, DOUBLE, SHARE, BOOLEAN, TEXT, TEXT(a,b), RANKS or DATA"
+            ),
         })
     }
 
@@ -85,6 +90,16 @@ impl ParamType {
             ParamType::Double => {
                 let number = word.parse().ok().filter(|number: &f64| number.is_finite());
                 ParamValue::Double(number.ok_or_else(|| anyhow!("'{text}' is not a number"))?)
+            }
+            ParamType::Share => {
+                let percent = word.strip_suffix('%').and_then(|percent| percent.trim().parse::<f64>().ok());
+                // A bare 5 is more likely a slip for 5% than a wish for 500%.
+                let share = percent.map(|percent| percent / 100.0).or(word.parse().ok());
+                ParamValue::Double(
+                    share
+                        .filter(|share| (0.0..1.0).contains(share))
+                        .ok_or_else(|| anyhow!("'{text}' is no share below 100%; write it as 5% or 0.05"))?,
+                )
             }
             ParamType::Boolean => ParamValue::Boolean(
                 word.to_lowercase().parse().map_err(|_| anyhow!("'{text}' is neither true nor false"))?,
@@ -112,6 +127,7 @@ impl fmt::Display for ParamType {
         f.write_str(match self {
             ParamType::Bigint => "BIGINT",
             ParamType::Double => "DOUBLE",
+            ParamType::Share => "SHARE",
             ParamType::Boolean => "BOOLEAN",
             ParamType::Text => "TEXT",
             ParamType::Choice(words) => return write!(f, "TEXT({})", words.join(",")),

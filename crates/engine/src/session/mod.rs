@@ -8,6 +8,7 @@ use partial::Scanned;
 use tokio_util::sync::{CancellationToken, DropGuard};
 mod engine;
 mod executor;
+mod gate;
 mod partial;
 mod planner;
 mod rank_lists;

@@ -151,7 +151,7 @@ impl Planner<'_> {
     }
 
     /// The location that a mention's first name stands for.
-    fn scope_of(&self, mention: &Mention) -> Result<Option<Arc<Scope>>> {
+    pub(super) fn scope_of(&self, mention: &Mention) -> Result<Option<Arc<Scope>>> {
         let engine = &self.run.engine;
         let qualifiers = &mention.path[..mention.path.len().saturating_sub(1 + usize::from(mention.is_raw()))];
         Ok(match qualifiers {

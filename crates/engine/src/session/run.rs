@@ -83,11 +83,11 @@ impl Run {
     }
 
     /// Another query with the location and values of `call`.
-    fn related(&self, call: &Call, name: &str) -> Result<Call> {
+    pub(super) fn related(&self, call: &Call, name: &str) -> Result<Call> {
         self.call(self.engine.library.get(name).with_context(|| call.query.origin.clone())?, &call.scope, &call.params)
     }
 
-    fn main_of(&self, call: Call) -> Result<Call> {
+    pub(super) fn main_of(&self, call: Call) -> Result<Call> {
         match call.query.header.main_section() {
             Some(section) => self.related(&call, &call.query.section_query(section)),
             None => Ok(call),
@@ -118,7 +118,7 @@ impl Run {
         planner.plan(call.query.statement()?.clone()).await
     }
 
-    fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
+    pub(super) fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
         let key = format!("{:?}", (&call.query.name, call.scope.location(), &call.params));
         let run = self.clone();
         let compute = || {
@@ -163,7 +163,10 @@ impl Run {
         let sections = header.sections.iter().map(|section| related(&call.query.section_query(&section.name)));
         let sections = try_join_all(sections.collect::<Result<Vec<_>>>()?);
         let notes = try_join_all(header.notes.iter().map(related).collect::<Result<Vec<_>>>()?);
-        let (rows, sections, notes) = futures::try_join!(self.rows(main.clone()), sections, notes)?;
+        let is_gate = header.finding.is_some() || main.query.header.finding.is_some();
+        let undecided = async { if is_gate { self.undecided(call.clone()).await } else { Ok(Vec::new()) } };
+        let (rows, sections, notes, undecided) =
+            futures::try_join!(self.rows(main.clone()), sections, notes, undecided)?;
 
         let glossary = Arc::new(Glossary { language: self.engine.options.lang });
         let sections = header.sections.iter().zip(sections).map(|(spec, rows)| Section {
@@ -175,7 +178,7 @@ impl Run {
         });
         let has_finding = has_finding(header.finding.as_ref().or(main.query.header.finding.as_ref()), &rows)?;
         let notes = notes.iter().map(cell::first_column).collect::<Result<Vec<_>>>()?.concat();
-        Ok((Answer { rows, sections: sections.collect(), has_finding }, notes))
+        Ok((Answer { rows, sections: sections.collect(), has_finding, undecided }, notes))
     }
 }
 

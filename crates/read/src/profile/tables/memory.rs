@@ -1,4 +1,4 @@
-//! `memory_usage` and `memory_allocations`, which need `profile_memory`.
+//! `memory_usage`, `memory_allocations` and `memory_components`, which need `profile_memory`.
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ use crate::profile::files::{device, timeline};
 use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::names;
-use crate::profile::role::Role::{Timeline, *};
+use crate::profile::role::Role::{ModuleMemory, Timeline, *};
 use crate::profile::task::Task;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table};
@@ -49,6 +49,19 @@ pub static MEMORY_ALLOCATIONS: Table<Files> = table(
     ],
     Files::OfEachRank(Ways::new(&[&[OperatorMemory], &[MainDb]]).or_else(&[&[Timeline]])),
     read_allocations,
+);
+
+pub static MEMORY_COMPONENTS: Table<Files> = table(
+    "memory_components",
+    "One row for each sample of the card memory that one of CANN's components holds, if it holds any.",
+    &[
+        RANK,
+        Column::text("component", "Such as `HCCL` or `RUNTIME`. `APP` includes PyTorch's allocator."),
+        Column::bigint("timestamp_ns", "When it was sampled."),
+        Column::bigint("reserved_bytes", "Taken from the card."),
+    ],
+    Files::OfEachRank(Ways::new(&[&[ModuleMemory], &[MainDb]])),
+    read_components,
 );
 
 /// A column of sizes. Its header names the unit, which is binary in memory files.
@@ -172,6 +185,30 @@ fn read_allocations(reading: &Reading, rows: &mut Rows) -> Result<()> {
             }
             let (start, end) = (record.instant_ns(start)?, record.instant_ns(end)?);
             rows.push(row![task.rank, card, name.as_deref(), size.read(record)?, start, end, record.double(lifetime)?])
+        })
+    })?;
+    Ok(())
+}
+
+fn read_components(reading: &Reading, rows: &mut Rows) -> Result<()> {
+    let task = Task::new(reading)?;
+    let mut push = |component: Option<&str>, ns: Option<i64>, bytes: Option<i64>| match bytes {
+        Some(1..) => rows.push(row![task.rank, component, ns, bytes]),
+        _ => Ok(()),
+    };
+    if task.role()? == MainDb {
+        let database = task.database(MainDb)?;
+        let (names, clause) = (database.names("ENUM_MODULE", "name")?, device::of_device(task.plan.device));
+        return database.scan("NPU_MODULE_MEM", &["moduleId", "timestampNs", "totalReserved"], &clause, |row| {
+            push(names.of(row, 0)?, row.integer(1)?, row.integer(2)?)
+        });
+    }
+    task.csv(ModuleMemory, &[COMPONENT, TIMESTAMP, RESERVED], |csv| {
+        let [card, component, time] = [DEVICE_LABEL, COMPONENT, TIMESTAMP].map(|names| csv.header().find(names));
+        let reserved = Sizes::find(csv.header(), RESERVED);
+        csv.scan(&[card, component, time, reserved.column], |record| {
+            let is_own = task.has_device(record.text(card).and_then(|label| names::device(&label)));
+            push(record.text(component).as_deref(), record.instant_ns(time)?, reserved.read(record)?.filter(|_| is_own))
         })
     })?;
     Ok(())

@@ -33,6 +33,7 @@ pub static TABLES: &[&Table] = &[
     &host::FRAMEWORK_OPS,
     &memory::MEMORY_USAGE,
     &memory::MEMORY_ALLOCATIONS,
+    &memory::MEMORY_COMPONENTS,
     &launches::LAUNCHES,
     &events::TRACE_EVENTS,
     &events::TRACE_COUNTERS,

@@ -1,0 +1,35 @@
+-- The thresholds of `why-slow`, `op-efficiency` and `memory-peak`.
+--
+-- @param min_saving SHARE = 1% List what saves at least this share of the step.
+-- @param max_ranks  BIGINT = 8 Look into the kernels and the host of at most this many ranks, which stand for their pipeline stages.
+--
+-- Kinds of op, which only their names show
+-- @threshold matmul_ops    TEXT = 'matmul|gemm|(^|::|_)(add|b|badd|baddb)?mm$|linear' Products of matrices.
+-- @threshold attention_ops TEXT = 'attention|attn' Fused attention.
+-- @threshold conv_ops      TEXT = 'conv([123]d|olution)' Convolutions.
+-- @threshold norm_ops      TEXT = 'norm|softmax' Norms and softmax.
+-- @threshold layout_ops    TEXT = '^(Cast|TransData|Transpose|TensorMove|AsStrided|ViewCopy|aten::(copy_|to|clone|contiguous))$' They change a type or a layout, and compute nothing.
+-- @threshold piecewise_optimizer_ops TEXT = '^(aten::_?)?(foreach|lerp|addc(div|mul))' The passes of an optimizer that is not fused.
+-- @threshold graph_apis    TEXT = 'aclmdlRI|ModelExecute|GraphLaunch' They capture or replay a graph.
+--
+-- The host
+-- @threshold long_gap_us   DOUBLE = 1000 No launch takes this long, so a longer gap is a stall.
+-- @threshold long_event_us DOUBLE = 100  A shorter host event explains no stall.
+--
+-- Communication
+-- @threshold heavy_transfer DOUBLE = 0.3 With this share of the step in transfers that nothing covers, they are the first thing to know.
+--
+-- Kernels
+-- @threshold usual_mhz       DOUBLE = 1800 The clock of most A2 cards.
+-- @threshold usual_gb_s      DOUBLE = 1600 Their memory's rate.
+-- @threshold beyond_cache    DOUBLE = 4e8  A kernel that moves this many bytes does not run from the 192 MB cache.
+-- @threshold matmul_reach    DOUBLE = 0.7  The share of the peak that well-shaped matmuls reach.
+-- @threshold other_reach     DOUBLE = 0.4  That of attention, convolutions and vector kernels.
+-- @threshold far_below       DOUBLE = 0.6  Shapes that a kernel suits differ by less than this.
+-- @threshold large_kernel_us DOUBLE = 50   A shorter kernel is mostly start-up, whatever it computes.
+-- @threshold small_kernel_us DOUBLE = 20   Fusing kernels shorter than this saves nearly all but one.
+-- @threshold counted_share   DOUBLE = 0.8  With the arithmetic of less of the cube's time known, a utilization would mislead.
+-- @threshold vocabulary      BIGINT = 16000 No hidden size is this large, and every language model's vocabulary is.
+--
+-- Memory
+-- @threshold shown_holder DOUBLE = 0.005 Holders below this share of the peak are added up.

@@ -1,0 +1,4 @@
+-- The profiler's options and the environment of the ranks that are looked into.
+--
+-- @columns rank BIGINT
+SELECT rank, name, value FROM profiler_settings WHERE rank IN (SELECT rank FROM _samples) AND value IS NOT NULL

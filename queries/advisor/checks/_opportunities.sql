@@ -1,0 +1,9 @@
+-- What each check finds on each sampled rank. A check is one file that is `@into` this one.
+--
+-- `us` is the most that the fix saves on that rank in a step. A replay prices it instead where there is a `change`, as `price_fixes` takes it:
+-- with `amount`, on the kernels `op_types` at `shapes`, or on the calls of `role`. A fix that `is_ideal` stays a bound even so.
+-- One that `is_priced` already has its `ranks`. Each of its `doubts` lowers the confidence, and `remedy` says what to do.
+--
+-- @collects
+-- @columns kind TEXT, culprit TEXT, rank BIGINT, us DOUBLE, evidence TEXT, remedy TEXT, source TEXT, doubts BIGINT, is_ideal BOOLEAN,
+--   change TEXT, amount DOUBLE, op_types TEXT[], shapes TEXT[], role TEXT, is_priced BOOLEAN, ranks BIGINT[]

@@ -1,0 +1,5 @@
+-- What a host may do while its card waits. A check is one file that is `@into` this one: the names of its events, and its precedence where they nest.
+-- Its sentences are `opportunity.CAUSE`, `remedy.CAUSE` and `part.CAUSE`.
+--
+-- @collects
+-- @columns cause TEXT, layer BIGINT, pattern TEXT

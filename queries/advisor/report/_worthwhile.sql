@@ -1,0 +1,7 @@
+-- What the checks found on the sampled ranks, for the fixes that may save enough on any of them.
+--
+-- @columns kind TEXT
+SELECT o.*, concat(kind, '/', culprit) AS fix, step_us, steps
+FROM _mean_step CROSS JOIN _opportunities o
+WHERE us > 0
+QUALIFY max(us) OVER (PARTITION BY kind, culprit) >= $min_saving * step_us

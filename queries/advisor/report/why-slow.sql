@@ -1,0 +1,13 @@
+-- Where the step goes, and what to fix, ranked by the time that it saves. It is for a job that is slow though no card is.
+--
+-- It works on one card or thousands, in training or serving. Savings overlap, so they do not add up.
+--
+-- @section conclusion text
+-- @section budget table
+-- @section phases table
+-- @section opportunities table(kind,culprit,ranks,saved_ms_per_step,is_upper_bound,confidence)
+-- @section advice list
+-- @section not_checked list
+-- @bar budget ms_per_step
+-- @bar opportunities saved_ms_per_step
+-- @main opportunities

@@ -1,0 +1,10 @@
+-- The thresholds of `regression`.
+--
+-- @param max_regression SHARE = 5% Under --fail-on-finding, fail if a figure is worse by more than this.
+--
+-- @threshold least_change     DOUBLE = 0.02 Two runs of one job differ by this much, on other cards or on another day, however steady each is.
+-- @threshold least_iterations BIGINT = 3    Fewer iterations do not show how much they vary.
+-- @threshold noise_sigmas     DOUBLE = 3.3  With many iterations, chance exceeds this many standard errors in one pair of a thousand.
+-- @threshold widest_noise     DOUBLE = 0.25 Where even a change of this share would be noise, nothing was measured.
+-- @threshold memory_noise     DOUBLE = 0.01 The allocator rounds its blocks, and workspaces differ.
+-- @threshold shown_part       DOUBLE = 0.002 A change below this share of the step explains nothing.

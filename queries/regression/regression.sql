@@ -1,0 +1,10 @@
+-- Whether this run is worse than `--baseline`, and why. It judges the step, or each serving phase at like token counts, and peak memory.
+--
+-- Under `--fail-on-finding` the status is 1 if a figure is worse by more than `--max-regression`, and else 2 if the runs are too little to tell.
+--
+-- @section conclusion text
+-- @section verdict table(figure,outcome,baseline,current,unit,change_percent,noise_percent)
+-- @section parts table
+-- @section details table
+-- @section notes list
+-- @main verdict
