@@ -20,7 +20,7 @@ FAULTS = {
     "host_gaps:rank=RANK": [["rank RANK,", "host"]],
     "slow_launch:rank=RANK": [["rank RANK,", "host"]],
     "degraded_hardware:host=0": [["are compute"], ["waiting for ranks 0-7", "compute"]],
-    "host_gaps:host=0": [["waiting for the host"], ["waiting for ranks 0-7", "host"]],
+    "host_gaps:host=0": [["waiting for the host"], ["hosts stall in turn"], ["waiting for ranks 0-7", "host"]],
     "small_packets:": [["are communication"]],
 }
 LEAST_REGRESSION = 0.05

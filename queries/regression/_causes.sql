@@ -1,11 +1,12 @@
 -- For each figure, the part that moved most in the direction of its change, in words, with the largest thing in that part.
 -- An op type counts whole unless one shape holds most of its change. Waiting counts as one part.
 --
--- @columns figure TEXT
+-- @columns figure TEXT, part TEXT, cause TEXT
 WITH parts AS (
-  SELECT p.figure, CASE part WHEN 'pipeline_wait' THEN 'peer_wait' ELSE part END AS part, sum(new_share_us - old_share_us) AS part_us, max(old_us) AS old_us,
+  SELECT p.figure, CASE WHEN p.part = 'pipeline_wait' OR p.part = 'transfer' AND holds_transfers THEN 'peer_wait' ELSE p.part END AS part,
+    sum(new_share_us - old_share_us) AS part_us, max(old_us) AS old_us,
     max(CASE WHEN change < 0 THEN -1 ELSE 1 END) AS direction
-  FROM _part_changes p JOIN _time_figures t ON t.figure = p.figure
+  FROM _part_changes p JOIN _time_figures t ON t.figure = p.figure LEFT JOIN _late_ranks w ON w.figure = p.figure
   GROUP BY 1, 2
 ),
 largest AS (

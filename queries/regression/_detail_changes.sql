@@ -1,7 +1,8 @@
 -- What changed within the parts, as means over ranks. A change of time is split into more calls at the old speed, and slower calls.
 -- Against another make of card, ops are paired by name, and by shapes and module where both runs have those.
 --
--- @columns figure TEXT
+-- @columns figure TEXT, kind TEXT, name TEXT, shapes TEXT, module TEXT, old_us DOUBLE, new_us DOUBLE, old_calls DOUBLE, new_calls DOUBLE,
+--   change_us DOUBLE, how TEXT
 WITH code AS (
   SELECT *, true AS is_new FROM _run_code UNION ALL SELECT *, false FROM baseline._run_code
 ),

@@ -1,7 +1,7 @@
 -- Each kernel and kind of call on each rank, per step or iteration, in both runs. A side's are scaled to its part of the budget,
 -- so that they are of like token counts too. Kernels are left out where the runs are on two makes of card, or one has none on record.
 --
--- @columns figure TEXT
+-- @columns figure TEXT, is_new BOOLEAN, rank BIGINT, is_call BOOLEAN, name TEXT, shapes TEXT, weight DOUBLE, calls DOUBLE, us DOUBLE
 WITH runs AS (
   SELECT *, true AS is_new FROM _run_kernels UNION ALL SELECT *, false FROM baseline._run_kernels
 ),

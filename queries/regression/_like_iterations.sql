@@ -1,7 +1,9 @@
 -- The iterations of both runs that can be compared: of one figure and size, and on the ranks that both captured.
 -- A run's weights add up to 1 for each figure, and give each size the share that it has in the baseline.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, figure TEXT, size BIGINT, number BIGINT, start_ns BIGINT, duration_us DOUBLE, compute_us DOUBLE,
+--   transfer_us DOUBLE, peer_wait_us DOUBLE, pipeline_wait_us DOUBLE, host_us DOUBLE, is_new BOOLEAN, has_sizes BOOLEAN, new_rows BIGINT,
+--   old_rows BIGINT, weight DOUBLE
 WITH runs AS (
   SELECT *, true AS is_new FROM _run_iterations UNION ALL SELECT *, false FROM baseline._run_iterations
 ),

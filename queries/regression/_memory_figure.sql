@@ -1,6 +1,6 @@
 -- Peak memory in both runs, on the rank where it grew most; of the fullest ranks, where ranks cannot be paired. No row if neither recorded it.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, old_bytes BIGINT, new_bytes BIGINT, change DOUBLE
 WITH sides AS (
   SELECT *, true AS is_new FROM _run_memory UNION ALL SELECT *, false FROM baseline._run_memory
 ),

@@ -1,7 +1,7 @@
 -- One run's time per step by host op, module and line, and by op on the card, as means over the ranks that are looked into.
 -- `level` says what has to be on record in both runs for a row to be compared.
 --
--- @columns kind TEXT
+-- @columns kind TEXT, level TEXT, name TEXT, shapes TEXT, module TEXT, calls DOUBLE, us DOUBLE
 WITH launched AS (
   SELECT rank, outer_op, outer_shapes, module, own_frame(stack, $framework_frames, $installed_frames) AS source, is_backward, count(*) AS calls, sum(duration_us) AS total_us
   FROM launches WHERE rank IN (SELECT rank FROM _samples) AND kind = 'kernel' GROUP BY 1, 2, 3, 4, 5, 6

@@ -1,6 +1,7 @@
 -- One run's steps, or for a server its iterations, on each rank. `size` groups those of like token counts, four to an octave.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, figure TEXT, size BIGINT, number BIGINT, start_ns BIGINT, duration_us DOUBLE, compute_us DOUBLE,
+--   transfer_us DOUBLE, peer_wait_us DOUBLE, pipeline_wait_us DOUBLE, host_us DOUBLE
 WITH placed AS (
   SELECT b.*, CASE phase WHEN 'train' THEN 'step' ELSE phase END AS figure, CASE WHEN phase = 'train' THEN coalesce(step, iteration) ELSE iteration END AS number,
     CASE WHEN phase <> 'train' AND tokens > 0 THEN CAST(round(4 * log2(tokens)) AS BIGINT) ELSE -1 END AS size

@@ -1,6 +1,6 @@
 -- How long one run's ranks wait for each rank in a step, on average. A NULL `rank` is one that was not captured.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, us DOUBLE
 SELECT rank, sum(us) / max(ranks * steps) AS us
 FROM (
   SELECT origin_rank AS rank, wait_us AS us FROM _origins WHERE origin_rank IS NOT NULL

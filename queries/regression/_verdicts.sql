@@ -1,6 +1,7 @@
 -- Each figure with its outcome and its cause. One that only one run has, or not at like token counts, cannot be told.
 --
--- @columns figure TEXT
+-- @columns figure TEXT, outcome TEXT, baseline DOUBLE, current DOUBLE, unit TEXT, change DOUBLE, noise DOUBLE, iterations BIGINT,
+--   cause TEXT, place BIGINT
 WITH figures AS (
   SELECT figure FROM _run_iterations UNION SELECT figure FROM baseline._run_iterations
   UNION

@@ -1,6 +1,7 @@
 //! All integration tests, in one binary because linking DataFusion is slow.
 
 mod accuracy;
+mod advisor;
 mod archives;
 mod buckets;
 mod catalog;
@@ -26,6 +27,7 @@ mod pack;
 mod profile;
 mod proxy;
 mod real_verdicts;
+mod regression;
 mod report;
 mod s3_server;
 mod shell;

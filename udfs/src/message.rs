@@ -65,6 +65,9 @@ fn written(figure: &ArrayRef, format: &str) -> Result<String> {
         "" => as_text(figure)?,
         "optional" => Some(as_text(figure)?.unwrap_or_default()),
         "ms" => number()?.map(|us| about_three_digits(us / 1e3)),
+        "ms1" => {
+            number()?.map(|us| if us.abs() < 1e5 { about_three_digits(us / 1e3) } else { format!("{:.1}", us / 1e3) })
+        }
         "percent" => number()?.map(|share| format!("{:.*}", usize::from(share.abs() < 0.0995), 100.0 * share)),
         "bytes" => number()?.map(|bytes| size::format(bytes as u64)),
         decimals => match decimals.parse::<usize>() {

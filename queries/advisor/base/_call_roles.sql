@@ -1,6 +1,7 @@
 -- The parallel role of each rank's calls, from the metadata, else from what they are. The role `unnamed` is a group that nothing describes.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, group_id TEXT, kind TEXT, is_p2p BOOLEAN, calls BIGINT, duration_us DOUBLE, own_us DOUBLE, link_bytes BIGINT,
+--   role TEXT
 WITH kinds AS (
   SELECT rank, group_id, kind, bool_or(is_p2p) AS is_p2p, sum(calls) AS calls, sum(duration_us) AS duration_us,
     sum(duration_us - coalesce(wait_us, 0)) AS own_us, sum(link_bytes) AS link_bytes

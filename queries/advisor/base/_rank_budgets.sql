@@ -1,6 +1,7 @@
 -- Each rank's mean step, by part. Where steps are not marked, or the job serves, a step is one iteration.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, stage BIGINT, steps BIGINT, is_coarse BOOLEAN, serves BOOLEAN, first_ns BIGINT, compute_us DOUBLE,
+--   transfer_us DOUBLE, peer_wait_us DOUBLE, pipeline_wait_us DOUBLE, host_us DOUBLE, step_us DOUBLE
 WITH sums AS (
   SELECT rank, CASE WHEN bool_and(phase = 'train' AND step IS NOT NULL) THEN count(DISTINCT step) ELSE count(*) END AS steps,
     bool_or(is_coarse) AS is_coarse, bool_or(phase <> 'train') AS serves, min(start_ns) AS first_ns, sum(compute_us) AS compute_us,

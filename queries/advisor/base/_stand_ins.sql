@@ -1,6 +1,6 @@
 -- Each rank with the rank that is looked into for it: itself, or the most usual one of its stage that has kernels on record.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, sample BIGINT
 WITH ordered AS (
   SELECT b.rank, b.stage, is_coarse AND NOT bool_and(is_coarse) OVER (PARTITION BY b.stage) AS has_better_peer,
     row_number() OVER (PARTITION BY b.stage ORDER BY is_coarse, place NULLS LAST, b.rank) AS nth, b.stage = max(b.stage) OVER () AS is_last

@@ -1,6 +1,6 @@
 -- Each sampled rank's transfers per step, by role and kind. `exposed_us` adds up to its budget.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, role TEXT, kind TEXT, calls DOUBLE, total_us DOUBLE, is_coarse BOOLEAN, exposed_us DOUBLE
 WITH kinds AS (
   SELECT s.rank, coalesce(role, 'unnamed') AS role, name AS kind, sum(s.calls) AS calls, sum(total_us) AS total_us, sum(exposed_us) AS exposed_us
   FROM _shares s LEFT JOIN _call_roles r ON r.rank = s.rank AND r.kind = s.name AND coalesce(r.group_id, '') = coalesce(s.detail, '')

@@ -1,8 +1,9 @@
 -- Why those ranks' cards wait, per step. `us` adds up to the budget's host time, and `first_us` lies before the capture's first kernel.
 -- With only totals, a cause is taken to hold the card up for all its time, from the long gaps first. Syncs cannot be judged so.
 --
--- @param for_verdict BOOLEAN Whether `slow-card` asks.
--- @columns rank BIGINT
+-- @param for_verdict BOOLEAN = false Whether `slow-card` asks.
+-- @columns rank BIGINT, cause TEXT, us DOUBLE, first_us DOUBLE, source TEXT, name TEXT, calls DOUBLE, total_us DOUBLE, is_timed BOOLEAN,
+--   short_gaps BIGINT, long_gaps DOUBLE, host_us DOUBLE
 WITH ranks AS (
   SELECT r.rank, steps, host_us, e.rank IS NOT NULL AND g.rank IS NOT NULL AS is_timed, g.rank IS NOT NULL AS has_gaps, short_gaps / steps AS short_gaps,
     long_gaps / CAST(steps AS DOUBLE) AS long_gaps, short_us / steps AS short_us, long_us / steps AS long_us

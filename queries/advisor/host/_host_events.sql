@@ -1,7 +1,7 @@
 -- Those ranks' host events that a check names, or that are long enough to explain a stall. An API call has the line of the event around it.
 --
--- @param for_verdict BOOLEAN Whether `slow-card` asks.
--- @columns rank BIGINT
+-- @param for_verdict BOOLEAN = false Whether `slow-card` asks.
+-- @columns rank BIGINT, name TEXT, op TEXT, start_ns BIGINT, end_ns BIGINT, duration_us DOUBLE, is_api BOOLEAN, source TEXT
 WITH ops AS (
   SELECT * FROM framework_ops WHERE NOT $for_verdict AND rank IN (SELECT rank FROM _idle_ranks)
   UNION ALL

@@ -1,8 +1,9 @@
 -- Each cause of waiting on each of those ranks, in words, with the remedy that fits the job.
 -- The dispatch queue's second level is refused under graph capture, which servers use unless they are told not to.
 --
--- @param for_verdict BOOLEAN Whether `slow-card` asks.
--- @columns rank BIGINT
+-- @param for_verdict BOOLEAN = false Whether `slow-card` asks.
+-- @columns rank BIGINT, cause TEXT, us DOUBLE, first_us DOUBLE, name TEXT, source TEXT, is_traced BOOLEAN, is_timed BOOLEAN, evidence TEXT,
+--   topic TEXT
 WITH job AS (
   SELECT serves, coalesce(has_graphs, false) AS has_graphs, is_traced, queue, is_ascend
   FROM _mean_step CROSS JOIN (SELECT bool_or(is_graph) AS has_graphs FROM _host_totals)

@@ -1,7 +1,7 @@
 -- The calls and the time per step of each name that a check knows, whether or not the card waited for it.
 --
--- @param for_verdict BOOLEAN Whether `slow-card` asks.
--- @columns rank BIGINT
+-- @param for_verdict BOOLEAN = false Whether `slow-card` asks.
+-- @columns rank BIGINT, name TEXT, calls DOUBLE, total_us DOUBLE, is_api BOOLEAN, cause TEXT, layer BIGINT, is_graph BOOLEAN
 WITH names AS (
   SELECT rank, api_name AS name, sum(count * share) AS calls, sum(total_us * share) AS total_us, true AS is_api FROM _api_totals
   WHERE rank IN (SELECT rank FROM _idle_ranks) AND share IS NOT NULL GROUP BY rank, api_name

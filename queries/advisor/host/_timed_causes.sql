@@ -1,8 +1,8 @@
 -- The time in those gaps that goes to each cause, op and line, where the host's events have instants.
 -- What no check names is launching in a short gap, and a stall in a long one.
 --
--- @param for_verdict BOOLEAN Whether `slow-card` asks.
--- @columns rank BIGINT
+-- @param for_verdict BOOLEAN = false Whether `slow-card` asks.
+-- @columns rank BIGINT, cause TEXT, span TEXT, op TEXT, source TEXT, us DOUBLE
 WITH named AS (
   SELECT e.rank, cause, layer, op, source, start_ns, end_ns, e.name
   FROM _host_events e JOIN _host_totals t ON t.rank = e.rank AND t.name = e.name

@@ -7,7 +7,10 @@
 -- @param peak_tflops DOUBLE = NULL The card's peak on 16-bit matmuls; by default from its cores and its clock.
 -- @param peak_gb_s   DOUBLE = NULL Its memory's rate; by default the best that a large kernel reached.
 -- @inline
--- @columns rank BIGINT
+-- @columns rank BIGINT, op_type TEXT, input_shapes TEXT, dtype TEXT, core_type TEXT, calls BIGINT, total_us DOUBLE, flops DOUBLE,
+--   bytes DOUBLE, blocks BIGINT, cycles_per_us DOUBLE, is_cube BOOLEAN, cores BIGINT, mhz DOUBLE, best_gb_s DOUBLE, is_ascend BOOLEAN,
+--   tflops DOUBLE, gb_s DOUBLE, peak_tflops DOUBLE, peak_gb_s DOUBLE, type_factor DOUBLE, share_of_peak DOUBLE, reach DOUBLE, size DOUBLE,
+--   best_tflops DOUBLE, sibling_tflops DOUBLE[], recoverable_us DOUBLE
 WITH kinds AS (
   SELECT rank, op_type, input_shapes, split_part(input_types, ';', 1) AS dtype, core_type, count(*) AS calls, sum(duration_us) AS total_us,
     avg(flops) AS flops, avg(bytes) AS bytes, nullif(max(block_dim), 0) AS blocks, nullif(sum(aic_total_cycles), 0) / nullif(sum(aicore_time_us), 0) AS cycles_per_us,

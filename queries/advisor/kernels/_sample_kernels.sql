@@ -1,7 +1,10 @@
 -- The efficiency of the sampled ranks' kernels, with their time per step. Those that wait for other ranks are left out.
 -- `is_on_logits` marks the vector kernels on the largest tensor that a softmax by hand, or a log-softmax, runs on.
 --
--- @columns rank BIGINT
+-- @columns rank BIGINT, op_type TEXT, input_shapes TEXT, dtype TEXT, core_type TEXT, calls BIGINT, total_us DOUBLE, flops DOUBLE,
+--   bytes DOUBLE, blocks BIGINT, cycles_per_us DOUBLE, is_cube BOOLEAN, cores BIGINT, mhz DOUBLE, best_gb_s DOUBLE, is_ascend BOOLEAN,
+--   tflops DOUBLE, gb_s DOUBLE, peak_tflops DOUBLE, peak_gb_s DOUBLE, type_factor DOUBLE, share_of_peak DOUBLE, reach DOUBLE, size DOUBLE,
+--   best_tflops DOUBLE, sibling_tflops DOUBLE[], recoverable_us DOUBLE, us DOUBLE, step_calls DOUBLE, gain_us DOUBLE, is_on_logits BOOLEAN
 WITH steps AS (
   SELECT s.rank, greatest(steps, steps * all_us / nullif(whole_us, 0)) AS steps
   FROM _samples s

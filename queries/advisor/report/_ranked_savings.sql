@@ -1,6 +1,7 @@
 -- The savings that are worth listing, largest first. A fix of kernels gets the line that launches most of their time.
 --
--- @columns kind TEXT
+-- @columns kind TEXT, culprit TEXT, ranks BIGINT[], rank BIGINT, step_us DOUBLE, evidence TEXT, remedy TEXT, source TEXT, op_types TEXT[],
+--   shapes TEXT[], doubts BIGINT, us DOUBLE, is_upper_bound BOOLEAN, place UInt64
 WITH kept AS (
   SELECT *, row_number() OVER (ORDER BY round(us) DESC, kind, culprit) AS place FROM _savings WHERE us >= $min_saving * step_us
 ),

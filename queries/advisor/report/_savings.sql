@@ -1,7 +1,8 @@
 -- Each fix with what it saves of a step. A replay says so where all of the job's kernels are on record.
 -- Otherwise the bound is the most that it takes off any sampled rank.
 --
--- @columns kind TEXT
+-- @columns kind TEXT, culprit TEXT, ranks BIGINT[], rank BIGINT, step_us DOUBLE, evidence TEXT, remedy TEXT, source TEXT, op_types TEXT[],
+--   shapes TEXT[], doubts BIGINT, us DOUBLE, is_upper_bound BOOLEAN
 WITH spread AS (
   SELECT w.* EXCLUDE (rank), i.rank FROM _worthwhile w JOIN _stand_ins i ON i.sample = w.rank WHERE change IS NOT NULL
 ),

@@ -1,6 +1,6 @@
 -- A run's time per step on each rank, by figure, op type, API and link. A server's step is an iteration of its commonest phase.
 --
--- @columns kind TEXT, name TEXT, rank BIGINT, total_us DOUBLE, amount DOUBLE
+-- @columns kind TEXT, level TEXT, name TEXT, rank BIGINT, total_us DOUBLE, amount DOUBLE
 WITH phases AS (
   SELECT rank, phase, sum(iterations) AS steps, sum(span_us) AS span_us, sum(computing_us) AS computing_us, sum(waiting_us) AS waiting_us,
     sum(host_us) AS host_us, sum(sum(iterations)) OVER (PARTITION BY rank) AS all_steps,

@@ -1,6 +1,6 @@
 -- Allocated and reserved memory over the capture, on the sampled rank with the highest peak. Each point is the most in its stretch of time.
 --
--- @columns band TEXT
+-- @columns band TEXT, joined BIGINT, mark TEXT, time_ms DOUBLE, mib DOUBLE
 WITH samples AS (
   SELECT * FROM memory_usage WHERE rank IN (SELECT rank FROM _samples) AND component = 'PTA' AND timestamp_ns IS NOT NULL
 ),

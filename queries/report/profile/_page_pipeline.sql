@@ -1,6 +1,6 @@
 -- The second step, or the only one, on one rank of each stage and on one clock. Gaps too narrow to see are drawn as compute.
 --
--- @columns y BIGINT
+-- @columns y BIGINT, y_label TEXT, colour TEXT, band TEXT, begin DOUBLE, until DOUBLE, rank BIGINT, kind TEXT, start_ms DOUBLE, ms DOUBLE
 WITH shown AS (
   SELECT s.rank, s.stage, clock_ns, step_us FROM _samples s JOIN _model m ON m.rank = s.rank WHERE NOT is_coarse
   QUALIFY row_number() OVER (PARTITION BY s.stage ORDER BY s.rank) = 1

@@ -1,6 +1,7 @@
 -- The costliest kernels of the first sampled rank of each stage, under the roof that the card's peaks set.
 --
--- @columns band TEXT
+-- @columns band TEXT, joined BIGINT, mark TEXT, rank BIGINT, op_type TEXT, input_shapes TEXT, ms DOUBLE, flops_per_byte DOUBLE,
+--   tflops DOUBLE
 WITH points AS (
   SELECT k.* FROM _sample_kernels k JOIN (SELECT min(rank) AS rank FROM _samples GROUP BY stage) USING (rank)
   WHERE flops > 0 AND bytes > 0

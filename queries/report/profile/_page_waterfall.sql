@@ -1,6 +1,6 @@
 -- From the baseline's step to this run's, part by part. Of a server, it is the phase that changed most.
 --
--- @columns y BIGINT
+-- @columns y BIGINT, y_label TEXT, colour TEXT, band TEXT, begin DOUBLE, until DOUBLE, mark TEXT, step_ms DOUBLE
 WITH parts AS (
   SELECT p.*, row_number() OVER (ORDER BY diff_ms DESC, part) AS place, sum(baseline_ms) OVER () AS old_ms, sum(ms) OVER () AS new_ms
   FROM regression_parts p JOIN (SELECT figure FROM _time_figures ORDER BY abs(change) DESC, figure LIMIT 1) USING (figure)
