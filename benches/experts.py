@@ -98,7 +98,7 @@ def compare(ascq: Path, python: Path, folder: Path, shape: Shape, forms: list[st
     figures = json.loads(planned.stdout)[0]
     rows = [
         ["ascq: `balanced-local` and its figures", f"{planned.wall_s:.3f}", f"{planned.cpu_s:.3f}", ""],
-        ["ascq: all five policies", f"{every_policy.wall_s:.3f}", f"{every_policy.cpu_s:.3f}", ""],
+        ["ascq: all policies", f"{every_policy.wall_s:.3f}", f"{every_policy.cpu_s:.3f}", ""],
         ["ascq: `export dispatch`", f"{every_weight.wall_s:.3f}", f"{every_weight.cpu_s:.3f}", ""],
     ]
     ratios = {}

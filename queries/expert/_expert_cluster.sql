@@ -6,14 +6,14 @@ WITH layers AS (
   FROM expert_placement GROUP BY layer
 ),
 placed AS (
-  SELECT max(slots) AS slots, min(lowest) AS lowest, max(highest) AS highest, min(held) AS held FROM layers
+  SELECT max(slots) AS most_slots, min(lowest) AS lowest, max(highest) AS highest, min(held) AS held FROM layers
 ),
 counted AS (SELECT max(tokens) AS most_tokens FROM expert_load)
 SELECT gpus, gpus_per_node, most_tokens IS NULL AS even_load
 FROM expert_setup CROSS JOIN placed CROSS JOIN counted
 WHERE fail_with(CASE
-  WHEN slots IS NULL THEN say('placement.none')
-  WHEN gpus IS NULL THEN say('placement.no_gpus', slots)
+  WHEN most_slots IS NULL THEN say('placement.none')
+  WHEN gpus IS NULL THEN say('placement.no_gpus', slots => most_slots)
   WHEN load IS NOT NULL AND most_tokens IS NULL THEN say('placement.load_damaged', load)
   WHEN most_tokens = 0 THEN say('placement.no_tokens', load)
   WHEN lowest < 0 OR highest >= experts OR held < experts THEN say(

@@ -1,7 +1,7 @@
 -- Faults in a placement: an expert with no replica or twice on a GPU, uneven slots, and ids out of range.
 -- A sound placement gives no rows.
 --
--- @column severity       TEXT    `error`: no dispatch can be planned. `warning`: it can, but a slot is wasted or a runtime may refuse it.
+-- @column severity       TEXT    `error`: no dispatch can be planned. `warning`: it can, but a slot is wasted or an engine may refuse it or misroute.
 -- @column kind           TEXT    `no_replica`, `id_out_of_range`, `duplicate_on_gpu` or `uneven_slots`.
 -- @column layer          BIGINT  Row of the placement.
 -- @column gpu            BIGINT  The GPU; NULL if the fault is not on one.
@@ -11,8 +11,8 @@
 -- @notes _expert_check_notes
 WITH setup AS (
   SELECT experts, gpus
-  FROM expert_setup CROSS JOIN (SELECT count(*) AS slots FROM expert_placement)
-  WHERE fail_with(CASE WHEN slots = 0 THEN say('placement.none_to_check') END)
+  FROM expert_setup CROSS JOIN (SELECT count(*) AS placed FROM expert_placement)
+  WHERE fail_with(CASE WHEN placed = 0 THEN say('placement.none_to_check') END)
 ),
 layers AS (SELECT layer FROM expert_placement WHERE physical_expert = 0),
 needed AS (SELECT layer, unnest(range(experts)) AS logical_expert FROM setup CROSS JOIN layers),
@@ -41,7 +41,8 @@ faults AS (
   UNION ALL
   SELECT
     'warning' AS severity, 'duplicate_on_gpu' AS kind, layer, gpu, logical_expert,
-    say('placement.duplicate_on_gpu', gpu, logical_expert, slots => count(*)) AS detail
+    say(CASE WHEN gpu = 0 AND max(gpus) > 1 THEN 'placement.duplicate_on_first_gpu' ELSE 'placement.duplicate_on_gpu' END,
+      gpu, logical_expert, slots => count(*)) AS detail
   FROM setup CROSS JOIN expert_placement
   WHERE gpu IS NOT NULL AND logical_expert BETWEEN 0 AND experts - 1
   GROUP BY layer, gpu, logical_expert HAVING count(*) > 1

@@ -2,7 +2,7 @@
 -- A hot expert with one replica is beyond any policy: it needs another replica, or lighter neighbours.
 --
 -- @param  top    BIGINT  = 20     How many rows.
--- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = 'balanced-local'  How tokens are split over an expert's replicas.
+-- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded,sglang,sglang-dynamic,vllm-ascend) = 'balanced-local'  How tokens are split over an expert's replicas.
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
 -- @column layer          BIGINT  Row of the placement.

@@ -1,10 +1,10 @@
 -- How local and how balanced each dispatch policy is on this placement and load.
 -- Shares are of all tokens of all layers. Imbalance is a layer's largest GPU load over its mean; layers without load are skipped.
 --
--- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = NULL  Only this policy; by default, all.
+-- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded,sglang,sglang-dynamic,vllm-ascend) = NULL  Only this policy; by default, all.
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
--- @column policy          TEXT    `uniform`, `nearest`, `tier-even`, `balanced-local` or `least-loaded`.
+-- @column policy          TEXT    `uniform`, `nearest`, `tier-even`, `balanced-local`, `least-loaded`, or an engine's own pick: `sglang`, `sglang-dynamic` or `vllm-ascend`.
 -- @column same_gpu        DOUBLE  Share of tokens that stay on their GPU, from 0 to 1.
 -- @column same_node       DOUBLE  Share that go to another GPU of their node.
 -- @column cross_node      DOUBLE  Share that leave their node.

@@ -2,7 +2,7 @@
 -- They are summed over layers. Pairs with no traffic have no row.
 --
 -- @param  level  TEXT(node,gpu,both) = 'both'  Which pairs to list.
--- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded) = 'balanced-local'  How tokens are split over an expert's replicas.
+-- @param  policy TEXT(uniform,nearest,tier-even,balanced-local,least-loaded,sglang,sglang-dynamic,vllm-ascend) = 'balanced-local'  How tokens are split over an expert's replicas.
 -- @param  slack  DOUBLE  = 0      How far `balanced-local` may exceed the uniform split's largest load; 0.01 is 1%.
 -- @param  static BOOLEAN = false  Round to one slot for each source and expert.
 -- @column level  TEXT    `node` or `gpu`: what `source` and `target` number. Nodes come first.

@@ -1,7 +1,7 @@
 //! What the page shows of experts.
 
 use super::{Part, figure, heat, listing, table};
-use crate::html::chart::{Chart, Series};
+use crate::html::chart::{Chart, Scale, Series};
 
 const TIERS: &[Series] =
     &[("same_gpu_percent", "blue"), ("same_node_percent", "sky"), ("cross_node_percent", "orange")];
@@ -18,6 +18,18 @@ pub const PART: Part = Part {
             None,
         ),
         figure("traffic", "_page_traffic", heat(["target_gpu", "source_gpu"], "token_percent"), None),
+        figure(
+            "plan",
+            "_page_plan_layers",
+            Chart::Points { scales: [Scale::Even("layer"), Scale::Even("imbalance")] },
+            Some(listing("expert-plan-figures")),
+        ),
+        figure(
+            "moves",
+            "_page_plan_moves",
+            Chart::Points { scales: [Scale::Even("moves"), Scale::Even("imbalance_mean")] },
+            Some(listing("expert-plan-tradeoff")),
+        ),
         table("hotspots", listing("expert-hotspots")),
         table("placement", listing("expert-check")),
     ],

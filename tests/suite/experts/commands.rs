@@ -3,33 +3,14 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{Outcome, ascq, command, read_json, rows};
+use super::Files;
+use crate::support::{ascq, read_json, rows};
 
 const SAMPLE: &str = "testdata/experts";
 const MAP: &str = r#"{"physical_to_logical_map": [[0, 1, 0, 2]]}"#;
 const LOAD: &str = r#"{"logical_count": [[60, 10, 30]]}"#;
 const DEPLOYMENT: &str = r#"{"layer_list": [{"device_list": [{"device_expert": [0, 1]}, {"device_expert": [0, 2]}]}]}"#;
-
-struct Files(TempDir);
-
-impl Files {
-    fn new(files: &[(&str, &str)]) -> Self {
-        let folder = tempfile::Builder::new().prefix("专家 [1] ").tempdir().unwrap();
-        files.iter().for_each(|(name, content)| fs::write(folder.path().join(name), content).unwrap());
-        Files(folder)
-    }
-
-    /// Runs in the folder; `words` are split at spaces.
-    fn run(&self, words: &str) -> Outcome {
-        Outcome::of(command().current_dir(self.0.path()).args(words.split(' ')))
-    }
-
-    fn sql(&self, sql: &str, flags: &[&str]) -> Outcome {
-        Outcome::of(command().current_dir(self.0.path()).args(["sql", sql, "--json"]).args(flags))
-    }
-}
 
 #[test]
 fn the_sample_is_recognised_and_its_rows_do_not_depend_on_threads() {
@@ -157,6 +138,48 @@ fn mindie_counts_are_joined_to_the_deployment_of_their_phase() {
     }
     fs::remove_file(files.0.path().join("decode_1.csv")).unwrap();
     files.sql(sql, &[]).exits(2).says("it covers 1 ranks with 2 slots, but there are 2 GPUs with 4 slots");
+}
+
+#[test]
+fn counts_by_layer_and_expert_are_summed_over_ranks_and_filled_up() {
+    let sql = "SELECT array_agg(CAST(tokens AS BIGINT) ORDER BY layer, logical_expert) AS tokens FROM expert_load";
+    let map = ("map.json", r#"{"physical_to_logical_map": [[0, 1, 0, 2], [0, 1, 0, 2]]}"#);
+    for ranks in [
+        [
+            ("eplb_token_collects_0.json", r#"{"1": {"1": 4}}"#),
+            ("eplb_token_collects_1.json", r#"{"1": {"0": 5, "1": 2}}"#),
+        ],
+        [
+            ("expert_distribution_rank0_timestamp1.5.csv", "layer_id,expert_id,count\n"),
+            ("expert_distribution_rank1_timestamp1.6.csv", "layer_id,expert_id,count\n1,1,6\n1,0,5\n"),
+        ],
+    ] {
+        let files = Files::new(&[map, ranks[0], ranks[1]]);
+        for flags in [&[][..], &["--placement", "map.json", "--load", ranks[1].0]] {
+            assert_eq!(files.sql(sql, flags).exits(0).json(), json!([{ "tokens": [0, 0, 0, 5, 6, 0] }]));
+        }
+        files.sql(sql, &["--load", ranks[0].0]).exits(0).says("2 experts are read off its highest id");
+        fs::remove_file(files.0.path().join(ranks[0].0)).unwrap();
+        files.run("run expert-policies --gpus 2").exits(2).says("the file of rank 0 is missing");
+    }
+}
+
+#[test]
+fn a_load_that_is_not_understood_is_never_an_even_one() {
+    for load in [
+        ("expert_load.json", r#"{"hits": [[60, 10, 30]]}"#),
+        ("eplb_token_collects_0.json", r#"{"layer 0": {"0": 60}}"#),
+        ("Token Counts.csv", "layer,expert,share\n0,0,1\n"),
+        ("moe_load.npz", "PK"),
+    ] {
+        let files = Files::new(&[("map.json", MAP), load]);
+        files.run("run expert-policies --gpus 2").exits(2).says(load.0);
+        files.run("run expert-policies --gpus 2 --placement map.json --load even").exits(0);
+    }
+    let files = Files::new(&[("map.json", MAP), ("counts.csv", "60,10,30\n"), ("load_notes.md", "")]);
+    files.run("run expert-policies --gpus 2").exits(0).says("counts.csv");
+    fs::write(files.0.path().join("a.json"), LOAD).unwrap();
+    files.run("run expert-policies --gpus 2").exits(0).says("a.json");
 }
 
 #[test]

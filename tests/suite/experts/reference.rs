@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::{Outcome, command, read_json, shared};
 
-const POLICIES: [(&str, &str); 5] = [
+const POLICIES: [(&str, &str); 6] = [
     ("uniform", "a_uniform"),
     ("nearest", "b_nearest"),
     ("tier-even", "c_tier_even"),
     ("balanced-local", "d_lp_local"),
     ("least-loaded", "e_lp_balance"),
+    ("sglang-dynamic", "b2_nearest_current"),
 ];
 
 /// `flags` are split at spaces.
@@ -18,8 +19,8 @@ fn sql(folder: &str, sql: &str, flags: &str) -> Value {
 }
 
 fn assert_figures(found: &Value, expected: &Value, instance: &str) {
-    for (row, (policy, key)) in POLICIES.into_iter().enumerate() {
-        assert_eq!(found[row]["policy"], policy);
+    for (policy, key) in POLICIES {
+        let row = found.as_array().unwrap().iter().position(|row| row["policy"] == policy).unwrap();
         for (figure, expected) in expected[key].as_object().unwrap() {
             let value = found[row][figure].as_f64().unwrap();
             let agrees = match (policy, figure.starts_with("imbalance")) {
@@ -87,4 +88,46 @@ fn rounding_costs_little_balance_on_a_real_load() {
         rounded["imbalance_mean"].as_f64().unwrap() < 1.012 && rounded["cross_node"].as_f64().unwrap() < 0.7265,
         "{rounded}"
     );
+}
+
+#[test]
+fn sglangs_table_is_the_one_that_it_made_itself() {
+    let Some(folder) = shared("real/experts") else { return };
+    let table = &read_json(format!("{folder}/tiny/expected.json"))["sglang_1.0.1"]["static_narrowed_per_rank"];
+    let picks = sql(
+        &folder,
+        "SELECT * FROM expert_dispatch(policy => 'sglang') ORDER BY 1, 2, 3",
+        "tiny --gpus 8 --gpus-per-node 4",
+    );
+    let picks: Vec<_> = picks.as_array().unwrap().iter().map(|pick| &pick["physical_expert"]).collect();
+    assert_eq!(json!(picks.chunks(8).collect::<Vec<_>>()), *table);
+}
+
+#[test]
+fn plans_for_real_loads_are_local_and_balanced() {
+    let Some(folder) = shared("real/experts") else { return };
+    let replan = "--from derived/prefill_global_32.json --load sglang/prefill_in4096.json --gpus 32";
+    for (params, flags, cross_node, imbalance) in [
+        ("", "--load sglang/prefill_in1024.json --gpus 32", 0.63, 1.01),
+        ("for => 'vllm-ascend'", "--load sglang/prefill_in1024.json --gpus 32", 0.76, 1.005),
+        ("", "--load sglang/decode_in2000out100.json --gpus 72", 0.85, 1.01),
+        ("for => 'vllm-ascend', max_moves => 1503", replan, 0.76, 1.02),
+    ] {
+        let query = format!("SELECT * FROM expert_plan_figures({params}) WHERE placement = 'new'");
+        let new = &sql(&folder, &query, &format!("{flags} --slots 288"))[0];
+        assert!(new["cross_node"].as_f64().unwrap() <= cross_node, "{flags}: {new}");
+        assert!(new["imbalance_mean"].as_f64().unwrap() <= imbalance && new["moves"].as_i64() <= Some(1503), "{new}");
+    }
+}
+
+#[test]
+fn the_reported_cases_get_their_answers() {
+    let Some(cases) = shared("cases") else { return };
+    for case in ["expert-load-long-csv", "expert-load-mindspeed-rl"] {
+        let figures =
+            sql(&cases, "SELECT imbalance_mean FROM expert_policies(policy => 'uniform')", &format!("{case}/data"));
+        assert_eq!(figures, json!([{ "imbalance_mean": 1.6 }]));
+    }
+    let faults = sql(&cases, "SELECT detail FROM expert_check", "--placement duplicate-on-device-0/expert_map.json");
+    assert!(faults[0]["detail"].as_str().unwrap().contains("vllm-ascend would misroute"), "{faults}");
 }

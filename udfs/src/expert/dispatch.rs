@@ -13,7 +13,7 @@ use crate::function::{Args, struct_of};
 use crate::{Body, Function, Type};
 
 const ARGS: &[(&str, Type, &str)] = &[
-    ("policy", Type::Text, "`uniform`, `nearest`, `tier-even`, `balanced-local` or `least-loaded`."),
+    ("policy", Type::Text, "`uniform`, `nearest`, `tier-even`, `balanced-local`, `least-loaded` or `sglang-dynamic`."),
     ("slack", Type::Double, "The fraction by which `balanced-local` may exceed the uniform split's largest load."),
     ("static", Type::Boolean, "Round to one slot for each source and expert."),
     ("gpus", Type::Bigint, "How many GPUs send and receive."),

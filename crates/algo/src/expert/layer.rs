@@ -49,6 +49,10 @@ impl Topology {
         gpu / self.gpus_per_node
     }
 
+    pub fn nodes(self) -> usize {
+        self.gpus.div_ceil(self.gpus_per_node)
+    }
+
     pub fn gpus_of(self, node: usize) -> std::ops::Range<usize> {
         node * self.gpus_per_node..self.gpus.min((node + 1).saturating_mul(self.gpus_per_node))
     }

@@ -1,5 +1,6 @@
-//! The five ways to split tokens over replicas.
+//! The ways to split tokens over replicas.
 
+use super::engine::sglang_near;
 use super::flow::{Moves, Network};
 use super::{Expert, Layer, Tier, Topology, Weights};
 
@@ -15,11 +16,19 @@ pub enum Policy {
     BalancedLocal,
     /// The least largest load, then least cross-node traffic, then most on the same GPU.
     LeastLoaded,
+    /// As `Nearest`, but evenly over all where the node has them all.
+    SglangDynamic,
 }
 
 impl Policy {
-    pub const ALL: [Policy; 5] =
-        [Policy::Uniform, Policy::Nearest, Policy::TierEven, Policy::BalancedLocal, Policy::LeastLoaded];
+    pub const ALL: [Policy; 6] = [
+        Policy::Uniform,
+        Policy::Nearest,
+        Policy::TierEven,
+        Policy::BalancedLocal,
+        Policy::LeastLoaded,
+        Policy::SglangDynamic,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -28,6 +37,7 @@ impl Policy {
             Policy::TierEven => "tier-even",
             Policy::BalancedLocal => "balanced-local",
             Policy::LeastLoaded => "least-loaded",
+            Policy::SglangDynamic => "sglang-dynamic",
         }
     }
 
@@ -45,6 +55,7 @@ pub fn plan(layer: &Layer, policy: Policy, slack: f64) -> Vec<Weights> {
         Policy::Uniform => each(uniform),
         Policy::Nearest => each(nearest),
         Policy::TierEven => each(tier_even),
+        Policy::SglangDynamic => each(sglang_dynamic),
         Policy::BalancedLocal => {
             let network = Network::new(layer, each(tier_even));
             let cap = layer.largest_load(&each(uniform)) * (1.0 + slack);
@@ -70,6 +81,14 @@ fn nearest(topology: Topology, expert: &Expert) -> Weights {
             Some(index) => row[index] = 1.0,
             None => row.fill(1.0),
         }
+    })
+}
+
+fn sglang_dynamic(topology: Topology, expert: &Expert) -> Weights {
+    let gpus: Vec<_> = expert.replicas.iter().map(|replica| replica.gpu).collect();
+    Weights::from_rows(topology.gpus, gpus.len(), |source, row| match sglang_near(topology, source, &gpus) {
+        Some(index) => row[index] = 1.0,
+        None => row.fill(1.0),
     })
 }
 

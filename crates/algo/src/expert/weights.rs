@@ -42,7 +42,7 @@ impl Weights {
         let unfilled = |index: usize| received[index] - from_own_gpu(index);
 
         // Inside a node, either what is unsent or what is unfilled runs out. The rest of the other crosses nodes.
-        let nodes = topology.gpus.div_ceil(topology.gpus_per_node);
+        let nodes = topology.nodes();
         let node_unsent: Vec<f64> = (0..nodes).map(|node| topology.gpus_of(node).map(unsent).sum()).collect();
         let mut node_unfilled = vec![0.0; nodes];
         for (index, replica) in replicas.iter().enumerate() {

@@ -6,6 +6,7 @@ use ascq_base::{Diagnostics, Error, say};
 use super::file::limits::check_shape;
 use super::file::{self, COUNT_KEY, Content, LAYERS_KEY, MAP_KEY};
 use super::find::{self, Candidate};
+use super::keyed;
 use super::load::{self, Counts, Load};
 use super::placement::Placement;
 use crate::format::read_json;
@@ -47,7 +48,10 @@ impl Chooser {
     pub fn placement(&self, candidates: &[Candidate]) -> Result<Option<Chosen<Placement>>> {
         only_one("placement", candidates, |candidate| {
             let file = candidate.files()[0];
-            ensure!(!matches!(candidate, Candidate::LocalSlots { .. }), say!("expert.file_is_load", file));
+            ensure!(
+                !matches!(candidate, Candidate::LocalSlots { .. } | Candidate::Counts(_)),
+                say!("expert.file_is_load", file)
+            );
             self.read(file, |content| match Placement::from_content(content)? {
                 Some(placement) => Ok(placement),
                 None if content.counts.is_some() => {
@@ -62,23 +66,30 @@ impl Chooser {
         only_one("load", candidates, |candidate| match candidate {
             Candidate::File(file) => self.one_load(file),
             Candidate::LocalSlots { ranks, settings, .. } => self.local_slots(ranks, settings.as_ref()),
-            Candidate::Recordings(ranks) => self.recordings(ranks),
+            Candidate::Recordings(ranks) | Candidate::Counts(ranks) => self.recordings(ranks),
         })
     }
 
     fn read<T>(&self, file: &FileRef, interpret: impl FnOnce(&Content) -> Result<T>) -> Result<T> {
-        let content = file::read(&self.input, file).map_err(|error| match Error::ends_query(&error) {
+        let content = self.unless_damaged(file, file::read(&self.input, file))?;
+        content.notes.iter().for_each(|note| self.diagnostics.note(format_args!("{file}: {note}")));
+        interpret(&content).with_context(|| file.to_string())
+    }
+
+    fn unless_damaged<T>(&self, file: &FileRef, read: Result<T>) -> Result<T> {
+        read.map_err(|error| match Error::ends_query(&error) {
             true => error.context(file.to_string()),
             false => {
                 self.diagnostics.unreadable(None, file, None, error);
                 Unreadable.into()
             }
-        })?;
-        content.notes.iter().for_each(|note| self.diagnostics.note(format_args!("{file}: {note}")));
-        interpret(&content).with_context(|| file.to_string())
+        })
     }
 
     fn one_load(&self, file: &FileRef) -> Result<Load> {
+        if let Some(format) = keyed::Format::of(&self.unless_damaged(file, self.input.head(file, find::HEAD_BYTES))?) {
+            return self.unless_damaged(file, format.read(&self.input, file)).map(Load::Keyed);
+        }
         self.read(file, |content| match Load::from_content(content)? {
             Some(load) => Ok(load),
             None if content.map.is_some() || content.devices.is_some() => bail!(say!("expert.is_placement")),
@@ -96,6 +107,9 @@ impl Chooser {
                     if *placement == same =>
                 {
                     load::add(counts, &more).with_context(|| file.to_string())?;
+                }
+                (Load::Keyed(counts), Load::Keyed(more)) => {
+                    keyed::merge(counts, &more).with_context(|| file.to_string())?
                 }
                 _ => bail!(say!("expert.other_placement", file, other = ranks[0].1)),
             }

@@ -10,6 +10,7 @@ use memchr::memmem;
 use regex::Regex;
 
 use super::file::{self, COUNT_KEY, LAYERS_KEY, MAP_KEY, SLOT_COUNT_KEY, Tensor};
+use super::keyed;
 use crate::store::{FileRef, Folder, Input};
 
 /// A larger array is not read just to see what it is.
@@ -19,13 +20,23 @@ const MAX_UNNAMED_ARRAY_BYTES: u64 = 128 << 20;
 const OTHER_JSON: [&str; 8] =
     ["profiler_", "communication", "trace_view", "msprof", "dump.json", "stack.json", "construct.json", "debug.json"];
 
+/// What people and tools call a load, and the kinds of file that they save it in.
+const LOAD_WORDS: [&str; 9] =
+    ["load", "workload", "count", "collect", "recorder", "distribution", "hotspot", "heat", "hotness"];
+const DATA_EXTENSIONS: [&str; 12] =
+    ["json", "jsonl", "csv", "tsv", "txt", "xlsx", "pt", "pth", "npy", "npz", "pkl", "safetensors"];
+
 /// How much of a file is searched for its keys.
-const HEAD_BYTES: u64 = 64 << 10;
+pub(super) const HEAD_BYTES: u64 = 64 << 10;
 const SETTINGS_FILE: &str = "model_gen_config.json";
 
 static RANK_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?i)^(?:(prefill|decode)_([0-9]{1,4})\.csv|(expert_distribution_recorder)_[0-9.]+_([0-9]{1,4})\.pt)$";
+    let pattern = r"(?ix)^(?:
+        (prefill|decode)_([0-9]{1,4})\.csv
+        | (expert_distribution_recorder)_[0-9.]+_([0-9]{1,4})\.pt
+        | (expert_distribution_rank)([0-9]{1,4})_timestamp[0-9.]+\.csv
+        | (eplb_token_collects)_([0-9]{1,4})\.json
+    )$";
     Regex::new(pattern).expect("the pattern is valid")
 });
 
@@ -41,13 +52,15 @@ pub(super) enum Candidate {
     },
     /// SGLang's counts, from each rank for all slots.
     Recordings(Vec<(usize, FileRef)>),
+    /// Counts from each rank for all experts.
+    Counts(Vec<(usize, FileRef)>),
 }
 
 impl Candidate {
     pub fn files(&self) -> Vec<&FileRef> {
         match self {
             Candidate::File(file) => vec![file],
-            Candidate::LocalSlots { ranks, .. } | Candidate::Recordings(ranks) => {
+            Candidate::LocalSlots { ranks, .. } | Candidate::Recordings(ranks) | Candidate::Counts(ranks) => {
                 ranks.iter().map(|(_, file)| file).collect()
             }
         }
@@ -74,6 +87,8 @@ impl fmt::Display for Candidate {
 pub(super) struct Found {
     pub placements: Vec<Candidate>,
     pub loads: Vec<Candidate>,
+    /// Named like a load, but not recognised as one. With no other load they are read, so that none is passed over in silence.
+    pub doubtful_loads: Vec<Candidate>,
 }
 
 pub(super) fn search(input: &Input, root: &Folder) -> Result<Found> {
@@ -93,7 +108,27 @@ pub(super) fn search(input: &Input, root: &Folder) -> Result<Found> {
         found.placements.extend(matches!(group, Candidate::Recordings(_)).then(|| group.clone()));
         found.loads.push(group);
     }
+    let known: HashSet<_> =
+        found.placements.iter().chain(&found.loads).flat_map(Candidate::files).map(|file| &file.path).collect();
+    let others = folders().flat_map(|folder| &folder.files).filter(|file| !known.contains(&file.path));
+    found.doubtful_loads = others.filter(|file| may_be_load(file.name())).cloned().map(Candidate::File).collect();
     Ok(found)
+}
+
+impl Found {
+    pub fn likeliest_loads(&self) -> Vec<Candidate> {
+        if self.loads.is_empty() { self.doubtful_loads.clone() } else { self.loads.clone() }
+    }
+}
+
+fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_ascii_alphabetic())
+}
+
+fn may_be_load(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_data = name.rsplit_once('.').is_some_and(|(_, end)| DATA_EXTENSIONS.contains(&end));
+    is_data && words(&name).any(|word| LOAD_WORDS.contains(&word.trim_end_matches('s')))
 }
 
 /// Whether a search would take `file` for a placement, a load, or the settings of one.
@@ -125,7 +160,8 @@ pub(super) fn rank_groups(folder: &Folder) -> Vec<Candidate> {
             "prefill" | "decode" => {
                 Candidate::LocalSlots { phase: kind, ranks, settings: folder.file(SETTINGS_FILE).cloned() }
             }
-            _ => Candidate::Recordings(ranks),
+            "expert_distribution_recorder" => Candidate::Recordings(ranks),
+            _ => Candidate::Counts(ranks),
         }
     };
     groups.into_iter().map(candidate).collect()
@@ -135,8 +171,9 @@ fn worth_opening(name: &str) -> bool {
     let name = name.to_lowercase();
     let extension = name.rsplit('.').next().unwrap_or_default();
     match extension {
+        _ if is_rank_file(&name) => false,
         "json" => !OTHER_JSON.iter().any(|start| name.starts_with(start)),
-        "pt" | "pth" | "npy" => !is_rank_file(&name),
+        "pt" | "pth" | "npy" => true,
         _ => false,
     }
 }
@@ -155,6 +192,9 @@ fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
         }
         return Ok(file::read(input, file)?.bare.map(|array| array_roles(&array)).unwrap_or_default());
     }
+    if keyed::Format::of(&head).is_some() {
+        return Ok(Roles { placement: false, load: true });
+    }
     // Without zero bytes, a key in UTF-16 reads like one in UTF-8.
     head.retain(|&byte| byte != 0);
     let has = |key: &str| memmem::find(&head, key.as_bytes()).is_some();
@@ -172,8 +212,7 @@ fn roles(input: &Input, file: &FileRef) -> Result<Roles> {
 /// For a file with no key, or too damaged to recognise, so that it is read or reported rather than passed over.
 fn roles_by_name(name: &str) -> Roles {
     let name = name.to_lowercase();
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();
-    let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
+    let has = |known: &[&str]| words(&name).any(|word| known.contains(&word));
     Roles {
         placement: has(&["placement", "deployment"]) || name.contains("expert_map"),
         load: has(&["load", "recorder"]),

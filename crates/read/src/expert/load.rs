@@ -8,7 +8,7 @@ use super::file::{Content, Tensor};
 use super::placement::Placement;
 
 /// Far above any real count, and low enough that sums of them are exact as SQL decimals.
-const MAX_COUNT: f64 = 1e18;
+pub(super) const MAX_COUNT: f64 = 1e18;
 
 /// SGLang has a row for each of DeepSeek-V3's layers; Ascend files leave out the dense ones at the start.
 const ROWS_WITH_DENSE_LAYERS: usize = 61;
@@ -21,6 +21,8 @@ pub(super) type Counts = Vec<Vec<f64>>;
 pub(super) enum Load {
     /// A column for each expert.
     Experts(Counts),
+    /// Likewise, but a row ends at its last expert that got a token.
+    Keyed(Counts),
     /// A column for each slot of `ranks` ranks, from MindIE. Only a placement says whose tokens they are.
     LocalSlots { counts: Counts, ranks: usize },
     /// A column for each slot, from SGLang, with the placement that was in force.
@@ -43,6 +45,13 @@ impl Load {
     /// `placement` must have as many layers, if the load needs one.
     pub fn by_expert(&self, placement: Option<&Placement>, experts: Option<usize>) -> Result<Counts> {
         let (counts, placement) = match (self, placement) {
+            (Load::Keyed(counts), _) => {
+                let known =
+                    experts.or(placement.map(|placement| placement.experts.unwrap_or(placement.experts_held())));
+                let width = counts.iter().map(Vec::len).chain(known).max().unwrap_or(0);
+                check_shape(counts.len(), width)?;
+                return Ok(counts.iter().map(|row| [row, &vec![0.0; width - row.len()][..]].concat()).collect());
+            }
             (Load::Experts(counts), _) | (Load::LocalSlots { counts, .. }, None) => return Ok(counts.clone()),
             (Load::LocalSlots { counts, .. }, Some(placement)) | (Load::Slots { counts, placement }, _) => {
                 (counts, placement)

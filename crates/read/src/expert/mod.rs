@@ -3,7 +3,9 @@
 mod choose;
 mod file;
 mod find;
+mod keyed;
 mod load;
+mod loads;
 mod options;
 mod placement;
 mod setup;
@@ -33,7 +35,7 @@ impl InputKind for ExpertOptions {
     }
 
     fn named_locations(&self) -> Vec<&str> {
-        self.placement.iter().chain(&self.load).map(String::as_str).collect()
+        self.placement.iter().chain(&self.load).chain(&self.check_load).map(String::as_str).collect()
     }
 
     fn has_flags(&self) -> bool {
@@ -41,7 +43,7 @@ impl InputKind for ExpertOptions {
     }
 
     fn discover(&self, discovery: &Discovery) -> Result<Arc<dyn Source>> {
-        let flagged = [&self.placement, &self.load].map(Option::is_some);
+        let flagged = [self.placement.is_some(), !self.load.is_empty()];
         let searched = self.searches(discovery);
         let found =
             if searched { find::search(&discovery.input, &discovery.listing()?.root)? } else { find::Found::default() };
@@ -54,7 +56,7 @@ impl InputKind for ExpertOptions {
 
     /// Whoever names a file and no DATA has not asked for whatever else lies under the current folder.
     fn searches(&self, discovery: &Discovery) -> bool {
-        let flagged = [&self.placement, &self.load].map(Option::is_some);
+        let flagged = [self.placement.is_some(), !self.load.is_empty()];
         flagged == [false; 2] || (flagged != [true; 2] && discovery.location != ".")
     }
 
@@ -62,7 +64,8 @@ impl InputKind for ExpertOptions {
     fn kept_files(&self, discovery: &Discovery) -> Result<Vec<FileRef>> {
         let found = find::search(&discovery.input, &discovery.listing()?.root)?;
         let mut files = Vec::new();
-        for candidate in found.placements.iter().chain(&found.loads) {
+        let loads = if found.placements.is_empty() { found.loads.clone() } else { found.likeliest_loads() };
+        for candidate in found.placements.iter().chain(&loads) {
             files.extend(candidate.files().into_iter().cloned());
             if let find::Candidate::LocalSlots { settings, .. } = candidate {
                 files.extend(settings.clone());

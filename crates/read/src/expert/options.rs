@@ -12,12 +12,18 @@ const HEADING: &str = "Expert input";
 #[non_exhaustive]
 pub struct ExpertOptions {
     /// Which expert each slot holds: a file, or `trivial` for slot p holding expert p mod the expert count [default: the one under DATA]
-    #[arg(long, help_heading = HEADING, value_name = "FILE")]
+    #[arg(long, help_heading = HEADING, value_name = "FILE", visible_alias = "from")]
     pub placement: Option<String>,
 
-    /// The tokens of each expert: a file, a folder of per-rank files, or `even` [default: the one under DATA, else even]
+    /// The tokens of each expert: a file, a folder of per-rank files, or `even`; may be repeated [default: the one under DATA, else even]
     #[arg(long, help_heading = HEADING, value_name = "FILE")]
-    pub load: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub load: Vec<String>,
+
+    /// A load that a planned placement is scored on, but not made for; may be repeated
+    #[arg(long, help_heading = HEADING, value_name = "FILE")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub check_load: Vec<String>,
 
     /// How many GPUs share the slots (the EP size); needed unless the placement lists its devices
     #[arg(long, help_heading = HEADING, value_name = "N", value_parser = up_to(MAX_GPUS))]
@@ -27,7 +33,7 @@ pub struct ExpertOptions {
     #[arg(long, help_heading = HEADING, value_name = "N", value_parser = up_to(MAX_GPUS))]
     pub gpus_per_node: Option<usize>,
 
-    /// Slots in each layer of the trivial placement [default: one for each expert]
+    /// Slots in each layer of a planned or the trivial placement [default: one for each expert]
     #[arg(long, help_heading = HEADING, value_name = "N", value_parser = up_to(MAX_SLOTS))]
     pub slots: Option<usize>,
 

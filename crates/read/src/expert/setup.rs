@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use ascq_base::say;
 use ascq_base::selection::Selection;
 use once_cell::sync::OnceCell;
@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 
 use super::choose::{Chooser, Chosen};
 use super::find::{Candidate, Found};
-use super::load::{self, Counts, Load};
-use super::options::{EVEN, ExpertOptions, TRIVIAL};
+use super::load::Counts;
+use super::loads::LoadFile;
+use super::options::{ExpertOptions, TRIVIAL};
 use super::placement::Placement;
 use crate::source::Source;
 use crate::table::{Part, Table};
@@ -23,12 +24,11 @@ const USUAL_GPUS_PER_NODE: usize = 8;
 
 /// Each step runs when a table first needs it, so that a load that does not fit still leaves the placement readable.
 pub(super) struct Setup {
-    chooser: Chooser,
-    options: ExpertOptions,
-    found: Found,
+    pub chooser: Chooser,
+    pub options: ExpertOptions,
+    pub found: Found,
     placement_file: OnceCell<Option<Chosen<Placement>>>,
-    /// With the name of one that was found, readable or not.
-    load_file: OnceCell<(Option<Chosen<Load>>, Option<String>)>,
+    pub load_files: OnceCell<Vec<LoadFile>>,
 }
 
 /// Works a table's columns out of the chosen files.
@@ -43,7 +43,7 @@ impl Source for Setup {
 
 impl Setup {
     pub fn new(chooser: Chooser, options: ExpertOptions, found: Found) -> Self {
-        Setup { chooser, options, found, placement_file: OnceCell::default(), load_file: OnceCell::default() }
+        Setup { chooser, options, found, placement_file: OnceCell::default(), load_files: OnceCell::default() }
     }
 
     pub fn load_columns(&self) -> Result<Value> {
@@ -51,13 +51,23 @@ impl Setup {
     }
 
     pub fn slot_load_columns(&self) -> Result<Value> {
-        Ok(match self.load_file()?.map(|load| &load.value) {
-            Some(Load::LocalSlots { counts, .. } | Load::Slots { counts, .. }) => count_columns(counts),
-            _ => Value::Array(Vec::new()),
-        })
+        Ok(self.slot_tokens()?.map_or(Value::Array(Vec::new()), |counts| count_columns(&counts)))
     }
 
-    fn note(&self, text: impl std::fmt::Display) {
+    pub fn load_file_columns(&self) -> Result<Value> {
+        let (mut files, mut roles, mut layers, mut experts, mut tokens) = (vec![], vec![], vec![], vec![], vec![]);
+        for (file, counts) in self.each_load()? {
+            let (rows, columns) = positions(&counts);
+            files.extend(std::iter::repeat_n(&file.name, rows.len()));
+            roles.extend(std::iter::repeat_n(if file.is_check { "check" } else { "plan" }, rows.len()));
+            layers.extend(rows);
+            experts.extend(columns);
+            tokens.extend(counts.concat());
+        }
+        Ok(json!([files, roles, layers, experts, tokens]))
+    }
+
+    pub fn note(&self, text: impl std::fmt::Display) {
         self.chooser.diagnostics.note(text);
     }
 
@@ -65,7 +75,7 @@ impl Setup {
         self.options.placement.as_deref() == Some(TRIVIAL)
     }
 
-    fn placement_file(&self) -> Result<Option<&Chosen<Placement>>> {
+    pub fn placement_file(&self) -> Result<Option<&Chosen<Placement>>> {
         let choose = || match self.options.placement.as_deref() {
             Some(TRIVIAL) => Ok(None),
             Some(location) => {
@@ -76,42 +86,11 @@ impl Setup {
         self.placement_file.get_or_try_init(choose).map(Option::as_ref)
     }
 
-    fn load_file(&self) -> Result<Option<&Chosen<Load>>> {
-        Ok(self.load_and_name()?.0.as_ref())
-    }
-
-    fn load_and_name(&self) -> Result<&(Option<Chosen<Load>>, Option<String>)> {
-        self.load_file.get_or_try_init(|| {
-            let candidates = self.of_same_phase(&match self.options.load.as_deref() {
-                Some(EVEN) => Vec::new(),
-                Some(location) => self.chooser.named(location, |found| found.loads).context("--load")?,
-                None => self.found.loads.clone(),
-            });
-            let chosen = self.chooser.load(&candidates)?;
-            let chosen = if self.options.load.is_none() { self.announce("load", chosen) } else { chosen };
-            let name =
-                chosen.as_ref().map(|chosen| &chosen.from).or(candidates.first()).map(|from| from.name().to_owned());
-            Ok((chosen, name))
-        })
-    }
-
-    fn announce<T>(&self, role: &str, chosen: Option<Chosen<T>>) -> Option<Chosen<T>> {
+    pub fn announce<T>(&self, role: &str, chosen: Option<Chosen<T>>) -> Option<Chosen<T>> {
         chosen.inspect(|chosen| self.note(say!("expert.chosen", role, file = chosen.from)))
     }
 
-    /// MindIE names a deployment and the counts recorded under it after the phase, so that settles a choice between phases.
-    fn of_same_phase(&self, loads: &[Candidate]) -> Vec<Candidate> {
-        let name = self.placement_file().ok().flatten().map_or("", |placement| placement.from.name());
-        let wanted = name.strip_suffix("_global_deployment.json").filter(|_| loads.len() > 1);
-        let fits = |load: &&Candidate| match (load, wanted) {
-            (Candidate::LocalSlots { phase, .. }, Some(wanted @ ("prefill" | "decode"))) => phase == wanted,
-            _ => true,
-        };
-        let fitting: Vec<_> = loads.iter().filter(fits).cloned().collect();
-        if fitting.is_empty() { loads.to_vec() } else { fitting }
-    }
-
-    fn placement(&self) -> Result<Option<Placement>> {
+    pub fn placement(&self) -> Result<Option<Placement>> {
         let options = &self.options;
         if self.is_trivial() {
             return self.trivial_placement().map(Some);
@@ -123,7 +102,8 @@ impl Setup {
     }
 
     fn trivial_placement(&self) -> Result<Placement> {
-        let counts = self.load_file()?.map(|load| load.value.by_expert(None, self.options.experts)).transpose()?;
+        let first = self.load_files()?.iter().find_map(|file| file.chosen.as_ref());
+        let counts = first.map(|load| load.value.by_expert(None, self.options.experts)).transpose()?;
         let experts = self.options.experts.or(counts.as_ref().map(|counts| counts[0].len()));
         let experts = experts.with_context(|| say!("expert.trivial_needs"))?;
         let layers = self.options.layers.or(counts.as_ref().map(Vec::len)).unwrap_or(1);
@@ -151,64 +131,18 @@ impl Setup {
         Ok(Some((gpus, per_node.min(gpus))))
     }
 
-    /// The tokens of each expert, in the layers of the placement.
-    fn tokens(&self) -> Result<Option<Counts>> {
-        let Some(Chosen { from, value: load }) = self.load_file()? else { return Ok(None) };
-        let placement = self.placement()?;
-        let fit = || -> Result<Counts> {
-            let recorded_under = self.placement_file()?.map(|chosen| &chosen.value);
-            self.check_all_ranks(load, placement.as_ref())?;
-            let mut counts = load.by_expert(recorded_under, self.options.experts)?;
-            if let Some(placement) = &placement {
-                load::line_up(&mut counts, placement.layers.len())?.into_iter().for_each(|note| self.note(note));
-                let (counted, placed) = (counts[0].len(), placement.experts.unwrap_or(counts[0].len()));
-                ensure!(counted == placed, say!("expert.experts_differ", counted, placed));
-            }
-            Ok(counts)
-        };
-        let counts = fit().map_err(|error| anyhow!(say!("expert.no_fit", from, error, even = EVEN)))?;
-        agree("--experts", self.options.experts, from, counts[0].len(), "experts")?;
-        Ok(Some(counts))
-    }
-
-    /// A load that lacks its last ranks has no gap to give it away.
-    fn check_all_ranks(&self, load: &Load, placement: Option<&Placement>) -> Result<()> {
-        let gpus = placement.and_then(Placement::devices).or(self.options.gpus);
-        match (load, gpus) {
-            (Load::LocalSlots { counts, ranks }, Some(gpus)) if *ranks != gpus => {
-                let wanted = placement.map(|placement| say!("expert.with_slots", slots = placement.layers[0].len()));
-                bail!(say!(
-                    "expert.ranks_differ",
-                    ranks,
-                    slots = counts[0].len(),
-                    gpus,
-                    wanted = wanted.unwrap_or_default()
-                ))
-            }
-            (Load::LocalSlots { .. }, _) if self.placement_file()?.is_none() => {
-                self.note(say!("expert.slots_as_experts"));
-            }
-            (Load::Slots { .. }, Some(gpus)) => {
-                let ranks = self.load_file()?.map_or(0, |load| load.from.files().len());
-                if ranks != gpus {
-                    self.note(say!("expert.recordings_differ", ranks, gpus));
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
     pub fn setup_columns(&self) -> Result<Value> {
         let (placement, tokens) = (self.placement()?, self.tokens()?);
         let (gpus, per_node) = self.cluster(placement.as_ref())?.unzip();
         let placement_name =
             self.placement_file()?.map(|chosen| chosen.from.name()).or(self.is_trivial().then_some(TRIVIAL));
-        let load_name = &self.load_and_name()?.1;
+        let names: Vec<_> = self.load_files()?.iter().filter(|file| !file.is_check).map(|file| &*file.name).collect();
+        let load_name = (!names.is_empty()).then(|| names.join(" + "));
+        let slots = placement.as_ref().map(|placement| placement.layers[0].len()).or(self.options.slots);
         let layers = placement.as_ref().map(|placement| placement.layers.len()).or(tokens.as_ref().map(Vec::len));
         let placed = placement.map(|placement| placement.experts.unwrap_or_else(|| placement.experts_held()));
         let experts = self.options.experts.or(tokens.map(|counts| counts[0].len())).or(placed);
-        Ok(json!([[placement_name], [load_name], [layers], [experts], [gpus], [per_node]]))
+        Ok(json!([[placement_name], [load_name], [layers], [experts], [gpus], [per_node], [slots]]))
     }
 
     pub fn placement_columns(&self) -> Result<Value> {
@@ -223,7 +157,7 @@ impl Setup {
     }
 }
 
-fn agree(flag: &str, given: Option<usize>, file: &Candidate, found: usize, what: &str) -> Result<()> {
+pub fn agree(flag: &str, given: Option<usize>, file: &Candidate, found: usize, what: &str) -> Result<()> {
     let given = given.unwrap_or(found);
     ensure!(given == found, say!("expert.flag_differs", flag, given, file, found, what));
     Ok(())

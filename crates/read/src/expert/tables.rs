@@ -6,7 +6,7 @@ use ascq_base::Type;
 use super::setup::{Columns, Setup};
 use crate::table::{Column, Reading, Rows, Table, Value};
 
-pub static TABLES: &[&Table] = &[&SETUP, &PLACEMENT, &LOAD, &SLOT_LOAD];
+pub static TABLES: &[&Table] = &[&SETUP, &PLACEMENT, &LOAD, &LOAD_FILES, &SLOT_LOAD];
 
 const LAYER: Column =
     Column::bigint("layer", "Row of the placement, from 0. SGLang counts dense layers; Ascend files do not.");
@@ -22,11 +22,12 @@ static SETUP: Table<Columns> = table(
     "One row: the placement and load in use, and the cluster that they run on.",
     &[
         Column::text("placement", "Name of the placement's file, or `trivial`; NULL if there is none."),
-        Column::text("load", "Name of the load's file; NULL if there is none."),
+        Column::text("load", "Name of the load's file, or several joined by ` + `; NULL if there is none."),
         Column::bigint("layers", "Layers of the placement, or else of the load."),
         Column::bigint("experts", "Logical experts in each layer."),
         Column::bigint("gpus", "GPUs that share the slots; NULL if neither the placement nor `--gpus` says."),
         Column::bigint("gpus_per_node", "GPUs on each node; NULL where `gpus` is."),
+        Column::bigint("slots", "Slots in the placement's first layer, or else `--slots`."),
     ],
 );
 
@@ -50,7 +51,23 @@ static LOAD: Table<Columns> = table(
     &[
         LAYER,
         Column::bigint("logical_expert", "The expert."),
-        Column::double("tokens", "Summed over all steps and ranks. A token counts once for each expert that it chose."),
+        Column::double(
+            "tokens",
+            "Summed over all steps, ranks and `--load` files. A token counts once for each expert that it chose.",
+        ),
+    ],
+);
+
+static LOAD_FILES: Table<Columns> = table(
+    "expert_load_files",
+    Setup::load_file_columns,
+    "The rows of `expert_load` for each load apart, those of `--check-load` too.",
+    &[
+        Column::text("load", "Name of the load's file, with a number if an earlier load has that name."),
+        Column::text("role", "`plan`, or `check` for `--check-load`."),
+        LAYER,
+        Column::bigint("logical_expert", "The expert."),
+        Column::double("tokens", "Summed over all steps and ranks."),
     ],
 );
 

@@ -1,0 +1,3 @@
+-- The thresholds of the rules on experts.
+--
+-- @threshold imbalance_price DOUBLE = 10  In a layer that misses the bound, a point of imbalance is worth this many points of traffic.
