@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import json
 import random
-import re
 import statistics
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import common
 
 ENGINES = common.ROOT / "tests" / "python" / "engines.py"
+TIME_PLANNER = ["cargo", "run", "--quiet", "--release", "--package", "ascq-algo", "--example", "time_placement"]
 DENSE, LAYERS, EXPERTS, SLOTS, GPUS_PER_NODE = 3, 58, 256, 288, 8
 PREFILL, LATER_PREFILL, DECODE = "prefill_in1024.json", "prefill_in4096.json", "decode_in2000out100.json"
 ZIPF_EXPONENT = 0.4
@@ -91,7 +92,7 @@ class Bench:
         flags: list[str | int | Path] = ["--gpus", case.gpus, "--gpus-per-node", GPUS_PER_NODE, "--slots", SLOTS]
         if case.max_moves is not None:
             flags += ["--from", self.work / f"eplb-{case.gpus}-{PREFILL}", "--max-moves", case.max_moves]
-        return file, common.measure([*map(str, command), *flags], env={"ASCQ_TRACE": "1"})
+        return file, common.measure([*map(str, command), *flags])
 
     def score(self, case: Case, file: Path, load: str) -> dict[str, Any]:
         command: common.Command = [self.python, ENGINES, "score", case.engine, file, self.loads / load]
@@ -108,7 +109,7 @@ class Bench:
                 figures, moved = self.score(case, file, case.load), ""
                 if case.max_moves is not None:
                     old = moe_rows(self.work / f"eplb-{case.gpus}-{PREFILL}")
-                    moves = sum(a != b for a, b in zip(sum(old, []), sum(moe_rows(file), []), strict=True))
+                    moves = sum(a != b for a, b in zip(chain(*old), chain(*moe_rows(file)), strict=True))
                     moved = f"{moves / (LAYERS * SLOTS):.1%}"
                     met &= name == "EPLB" or moves <= case.max_moves
                 cross, mean, wrong = figures["cross_node"], figures["imbalance_mean"], figures["misrouted_layers"]
@@ -118,28 +119,30 @@ class Bench:
         common.print_table(headers, rows)
         return met
 
-    def speed(self, repeats: int) -> bool:
-        """Print the times, and say whether planning is no slower than EPLB's call in every case made afresh."""
-        rows, met = [], True
+    def planning_s(self, case: Case) -> float:
+        """The planner's call alone, as EPLB's is timed: from counts in memory to a placement."""
+        rows = json.loads((self.loads / case.load).read_text())["logical_count"]
+        counts = "\n".join(" ".join(map(str, row)) for row in rows)
+        command = [*TIME_PLANNER, case.engine, str(case.gpus), str(SLOTS)]
+        return float(subprocess.check_output(command, input=counts, text=True, cwd=common.ROOT))
+
+    def speed(self, repeats: int) -> dict[str, bool]:
+        """Print the times, and say for each case made afresh whether ascq's call and process are no slower than EPLB's."""
+        rows, verdicts = [], {}
         for case in CASES:
             turns = [(self.plan(case)[1], self.eplb(case.load, case.gpus)[1]) for _ in range(repeats)]
             ours, peer = (common.median_run(runs) for runs in zip(*turns, strict=True))
-            planning = statistics.median(planning_s(run) for run, _ in turns)
-            call = statistics.median(json.loads(run.stdout)["call_s"] for _, run in turns)
-            times = [planning, call, planning / call, ours.wall_s, ours.cpu_s, peer.wall_s, peer.cpu_s]
-            rows.append([case.load, case.gpus, case.engine, *(f"{time:.3f}" for time in times)])
-            met &= case.max_moves is not None or planning <= call
+            calls = ["", ""]
+            if case.max_moves is None:
+                planning = statistics.median(self.planning_s(case) for _ in range(repeats))
+                call = statistics.median(json.loads(run.stdout)["call_s"] for _, run in turns)
+                calls = [f"{planning:.4f}", f"{call:.4f}"]
+                verdicts[f"Call no slower, {case.gpus} GPUs, {case.engine}"] = planning <= call
+                verdicts[f"Process no slower, {case.gpus} GPUs, {case.engine}"] = ours.wall_s <= peer.wall_s
+            rows.append([case.load, case.gpus, case.engine, *calls, *ours.cells()[:2], *peer.cells()[:2]])
         wholes = [f"{who} process, {clock} (s)" for who in ("ascq", "EPLB") for clock in ("wall", "CPU")]
-        common.print_table(["Load", "GPUs", "Engine", "Planning (s)", "EPLB's call (s)", "Ratio", *wholes], rows)
-        return met
-
-
-def planning_s(run: common.Measurement) -> float:
-    """The query that calls the planner: from the load's rows in memory to the plan's."""
-    found = re.search(r"_expert_plan_layers: \d+ rows in ([\d.]+) ms", run.stderr)
-    if found is None:
-        sys.exit(f"ASCQ_TRACE did not time the planner:\n{run.stderr}")
-    return float(found[1]) / 1000
+        common.print_table(["Load", "GPUs", "Engine", "ascq call (s)", "EPLB call (s)", *wholes], rows)
+        return verdicts
 
 
 def main() -> int:
@@ -155,7 +158,7 @@ def main() -> int:
     python = args.python or subprocess.check_output([common.ROOT / ".ci" / "install-sglang"], text=True).strip()
     bench = Bench(common.find_ascq(args.ascq), Path(python), args.loads or work / "simulated", work)
     print(f"{common.machine()}; {common.versions(bench.python, ['sglang', 'vllm-ascend', 'torch'])}\n")
-    verdicts = {"Planning no slower than EPLB's call": bench.speed(args.repeats)}
+    verdicts = bench.speed(args.repeats)
     if not args.speed_only:
         is_good = bench.quality()
         if args.loads is not None:

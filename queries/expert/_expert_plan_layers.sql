@@ -1,9 +1,10 @@
 -- Each layer of the plan within each limit on moves. `max_moves` is NULL for the plan made afresh.
 --
 -- @param  curve BOOLEAN = false  Also plan within a range of limits on moves, and afresh.
+-- @columns max_moves BIGINT, layer BIGINT, experts BIGINT[]
 WITH limits AS (
   SELECT DISTINCT CASE WHEN percent = 0 THEN max_moves WHEN percent < 100 THEN greatest(layers * slots * percent / 100, fewest_moves) END AS moves
-  FROM _expert_plan_setup CROSS JOIN (VALUES (0), (1), (2), (4), (8), (16), (32), (100)) AS t(percent)
+  FROM _expert_plan_setup CROSS JOIN (VALUES (0), (1), (2), (5), (10), (25), (100)) AS t(percent)
   WHERE percent = 0 OR $curve AND has_old
 ),
 numbered AS (SELECT *, CAST(dense_rank() OVER (ORDER BY load) AS BIGINT) - 1 AS number FROM _expert_plan_tokens WHERE role = 'plan'),

@@ -1,5 +1,6 @@
 //! One layer's placement while it is searched, with the loads that follow from it.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::shares::{Share, Shares};
@@ -9,7 +10,7 @@ use crate::expert::Picker;
 pub const EMPTY: usize = usize::MAX;
 
 /// Most tokens go to their group's node for another expert anyway, so one more expert there adds this little.
-const HOME_TOLL: f64 = 0.25;
+const HOME_TOLL: f64 = 0.5;
 
 /// One layer of every load that has tokens in it, scaled so that the mean GPU load is 1.
 pub struct Demand {
@@ -18,6 +19,7 @@ pub struct Demand {
     tokens: Vec<f64>,
     /// Each expert's share of the layer, as the mean over loads.
     pub mass: Vec<f64>,
+    pub hottest_first: Vec<usize>,
 }
 
 impl Demand {
@@ -26,10 +28,14 @@ impl Demand {
         let rows = loads.iter().map(|load| (&load[layer], load[layer].iter().sum::<f64>()));
         let rows: Vec<_> = rows.filter(|(_, total)| *total > 0.0).collect();
         let parts = |expert: usize| rows.iter().map(move |(row, total)| row[expert] / total);
+        let mass: Vec<_> = (0..experts).map(|expert| parts(expert).sum::<f64>() / rows.len().max(1) as f64).collect();
+        let mut hottest_first: Vec<_> = (0..experts).collect();
+        hottest_first.sort_by_key(|&expert| Reverse(mass[expert].abs().to_bits()));
         Demand {
             loads: rows.len(),
             tokens: (0..experts).flat_map(parts).map(|part| part * gpus as f64).collect(),
-            mass: (0..experts).map(|expert| parts(expert).sum::<f64>() / rows.len().max(1) as f64).collect(),
+            mass,
+            hottest_first,
         }
     }
 
@@ -46,15 +52,9 @@ impl Demand {
         largest(self.of(expert))
     }
 
-    pub fn hottest_first(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.experts()).collect();
-        order.sort_by(|&a, &b| self.mass[b].total_cmp(&self.mass[a]));
-        order
-    }
-
     /// The most that one replica can weigh, if its GPU is to stay within the bound beside the lightest experts.
     pub fn heaviest_replica(&self, job: &Job) -> f64 {
-        let lightest = self.hottest_first().into_iter().rev().take(job.slots_per_gpu() - 1);
+        let lightest = self.hottest_first.iter().copied().rev().take(job.slots_per_gpu() - 1);
         job.max_imbalance - lightest.map(|expert| self.mass[expert]).sum::<f64>() * job.topology.gpus as f64
     }
 }
@@ -77,6 +77,8 @@ pub struct Board<'a> {
     pub room: Vec<Range<usize>>,
     /// Whether the shares are those that the engine drew. Then only swaps within `room` keep them true.
     pub is_drawn: bool,
+    /// Slots on each GPU.
+    size: usize,
     /// By slot, then by load.
     weights: Vec<f64>,
     /// By GPU, then by load.
@@ -97,6 +99,7 @@ impl<'a> Board<'a> {
             parts: vec![Vec::new(); demand.experts()],
             room: vec![0..0; job.slots],
             is_drawn: false,
+            size: job.slots_per_gpu(),
             weights: vec![0.0; job.slots * demand.loads],
             totals: vec![0.0; job.topology.gpus * demand.loads],
             tolls: Vec::new(),
@@ -113,7 +116,7 @@ impl<'a> Board<'a> {
         board
     }
 
-    /// A group is at home on the nodes that have most of its experts: on as many as it would span if groups lay in a line.
+    /// A group is at home on the nodes that have most of its experts: at most as many as it spans if groups lie in a line.
     fn tolls_by_group(&self) -> Vec<f64> {
         let Some(Routing { groups, .. }) = self.job().once_per_node else { return Vec::new() };
         let (topology, nodes) = (self.job().topology, self.job().topology.nodes());
@@ -123,7 +126,8 @@ impl<'a> Board<'a> {
             experts.iter().flatten().for_each(|&gpu| counts[topology.node(gpu)] += 1);
             let mut order: Vec<_> = (0..nodes).collect();
             order.sort_by_key(|&node| std::cmp::Reverse(counts[node]));
-            order.into_iter().take(span).for_each(|node| tolls[node] = HOME_TOLL);
+            let homes = order.iter().take(span).filter(|&&node| 2 * counts[node] > counts[order[0]]);
+            homes.for_each(|&node| tolls[node] = HOME_TOLL);
             tolls
         };
         self.gpus_of.chunks(self.demand.experts() / groups).flat_map(of_group).collect()
@@ -134,16 +138,21 @@ impl<'a> Board<'a> {
     }
 
     pub fn gpu(&self, slot: usize) -> usize {
-        slot / self.job().slots_per_gpu()
+        slot / self.size
     }
 
     pub fn slots(&self, gpu: usize) -> Range<usize> {
-        let size = self.job().slots_per_gpu();
-        gpu * size..(gpu + 1) * size
+        gpu * self.size..(gpu + 1) * self.size
     }
 
     pub fn weight(&self, slot: usize) -> &[f64] {
         &self.weights[slot * self.demand.loads..][..self.demand.loads]
+    }
+
+    /// Those of a GPU's slots, one after the other.
+    pub fn weights_on(&self, gpu: usize) -> &[f64] {
+        let length = self.size * self.demand.loads;
+        &self.weights[gpu * length..][..length]
     }
 
     pub fn total(&self, gpu: usize) -> &[f64] {

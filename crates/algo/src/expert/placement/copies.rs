@@ -93,8 +93,26 @@ impl<'a> Allotments<'a> {
         let first = self.needs.iter().position(|need| can_be_local && need.1 <= limit).unwrap_or(spare);
         let after = move |&count: &usize| (count < spare).then(|| spare.min(count + 1 + (count - first) / 4));
         let mut before = Vec::new();
-        let all = std::iter::successors(Some(first), after).map(move |count| self.allot(count));
-        all.filter(move |copies| std::mem::replace(&mut before, copies.clone()) != *copies)
+        let all = std::iter::successors(Some(first), after).map(move |count| (count == spare, self.allot(count)));
+        let hopeful =
+            all.filter(|(is_last, copies)| *is_last || self.has_light_enough(copies)).map(|(_, copies)| copies);
+        hopeful.filter(move |copies| std::mem::replace(&mut before, copies.clone()) != *copies)
+    }
+
+    /// Replicas too heavy to share a GPU each need light ones beside them, and no light one serves twice.
+    fn has_light_enough(&self, copies: &[Copies]) -> bool {
+        let job = &self.shares.job;
+        let mut weights = Vec::with_capacity(job.slots);
+        for &expert in &self.demand.hottest_first {
+            let weight = self.demand.mass[expert] * job.topology.gpus as f64 / copies[expert].replicas as f64;
+            weights.extend(std::iter::repeat_n(weight, copies[expert].replicas));
+        }
+        weights.sort_by(|a, b| b.total_cmp(a));
+        let (mut lightest, mut excess) = (weights.iter().rev(), 0.0);
+        weights.iter().take_while(|&&weight| 2.0 * weight > job.max_imbalance).all(|weight| {
+            excess += weight + lightest.by_ref().take(job.slots_per_gpu() - 1).sum::<f64>() - job.max_imbalance;
+            excess <= 0.0
+        })
     }
 
     fn allot(&self, for_balance: usize) -> Vec<Copies> {
@@ -102,7 +120,7 @@ impl<'a> Allotments<'a> {
         let mut replicas = vec![1; self.demand.experts()];
         self.needs[..for_balance].iter().for_each(|need| replicas[need.0] += 1);
         for most in [job.topology.nodes(), job.topology.gpus] {
-            for expert in self.demand.hottest_first() {
+            for &expert in &self.demand.hottest_first {
                 let more = most.saturating_sub(replicas[expert]).min(spare);
                 replicas[expert] += more;
                 spare -= more;

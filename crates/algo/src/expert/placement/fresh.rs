@@ -1,5 +1,8 @@
 //! Plans each layer from nothing: replicas are allotted, dealt to GPUs, and traded until the load is even.
 
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use super::board::{Board, Demand};
@@ -57,39 +60,41 @@ fn deal(job: &Job, demand: &Demand, copies: &[Copies], groups: Option<usize>) ->
     let weight = |expert: usize| demand.mass[expert] * copies[expert].share;
     let homes = groups.map(|groups| homes(job, demand, copies, groups));
     let is_spread = |expert: usize| job.engine == Engine::Sglang && copies[expert].replicas > 1;
-    let mut order: Vec<_> = (0..demand.experts()).collect();
-    order.sort_by(|&a, &b| weight(b).total_cmp(&weight(a)));
-    let (mut held, mut totals) = (vec![Vec::with_capacity(size); topology.gpus], vec![0.0_f64; topology.gpus]);
-    for expert in order {
-        let (mut nodes, mut holders) = (Vec::new(), Vec::new());
+    let mut order: Vec<_> = (0..demand.experts()).map(|expert| (weight(expert), expert)).collect();
+    order.sort_unstable_by_key(|&(weight, expert)| (Reverse(weight.to_bits()), expert));
+    let mut held: Vec<Vec<usize>> = (0..topology.gpus).map(|_| Vec::with_capacity(size)).collect();
+    // The load, number and node of each GPU with a free slot, lightest first.
+    let mut open: VecDeque<_> = (0..topology.gpus).map(|gpu| (0.0, gpu, topology.node(gpu))).collect();
+    let mut nodes = Vec::new();
+    for (weight, expert) in order {
+        let home = homes.as_ref().map(|homes| homes[expert]);
+        nodes.clear();
         for replica in 0..copies[expert].replicas {
-            let home = homes.as_ref().map(|homes| homes[expert]);
-            let suits = |gpu: usize| match replica.checked_sub(copies[expert].nodes) {
-                _ if replica == 0 || !is_spread(expert) => home.is_none_or(|home| topology.node(gpu) == home),
-                Some(earlier) => topology.node(gpu) == nodes[earlier],
-                None => !nodes.contains(&topology.node(gpu)),
+            let suits = |node: usize| match replica.checked_sub(copies[expert].nodes) {
+                _ if replica == 0 || !is_spread(expert) => home.is_none_or(|home| node == home),
+                Some(earlier) => node == nodes[earlier],
+                None => !nodes.contains(&node),
             };
-            let open = || (0..topology.gpus).filter(|&gpu| held[gpu].len() < size && !holders.contains(&gpu));
-            let lighter = |a: &usize, b: &usize| totals[*a].total_cmp(&totals[*b]);
-            let gpu = open().filter(|&gpu| suits(gpu)).min_by(lighter).or_else(|| open().min_by(lighter));
-            let gpu = gpu.unwrap_or_else(|| make_room(&mut held, size, expert));
-            held[gpu].push(expert);
-            totals[gpu] += weight(expert);
-            nodes.push(topology.node(gpu));
-            holders.push(gpu);
+            let lacks_it = |gpu: usize| replica == 0 || !held[gpu].contains(&expert);
+            let place = open.iter().position(|&(_, gpu, node)| suits(node) && lacks_it(gpu));
+            let place = place.or_else(|| open.iter().position(|&(_, gpu, _)| lacks_it(gpu)));
+            let (load, gpu, node) = open.remove(place.unwrap_or(0)).expect("there are as many slots as replicas");
+            let dealt = if place.is_some() { expert } else { displace(&mut held, gpu, expert) };
+            held[gpu].push(dealt);
+            if held[gpu].len() < size {
+                open.insert(open.partition_point(|other| other.0 <= load + weight), (load + weight, gpu, node));
+            }
+            nodes.push(node);
         }
     }
     held.concat()
 }
 
-/// Frees a slot on a GPU without `expert`, when only GPUs that have it are not yet full.
-fn make_room(held: &mut [Vec<usize>], size: usize, expert: usize) -> usize {
-    let open = held.iter().position(|held| held.len() < size).expect("there are as many slots as replicas");
+/// For when every GPU without `expert` is full: puts it on one of them, and gives an expert from there that `open` lacks.
+fn displace(held: &mut [Vec<usize>], open: usize, expert: usize) -> usize {
     let full = held.iter().position(|held| !held.contains(&expert)).expect("there are no more replicas than GPUs");
     let index = held[full].iter().position(|other| !held[open].contains(other)).expect("the fuller has another");
-    let moved = held[full].swap_remove(index);
-    held[open].push(moved);
-    full
+    std::mem::replace(&mut held[full][index], expert)
 }
 
 /// Each expert's node, if groups are laid along the nodes in an order that evens out their loads.

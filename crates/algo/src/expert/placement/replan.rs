@@ -11,7 +11,7 @@ use crate::expert::{Engine, Picker};
 
 /// A change of replicas makes SGLang draw anew in all later layers, and moves must be left to even that out.
 /// So each of these percentages of the moves is tried before the draw.
-const BEFORE_THE_DRAW: [usize; 4] = [0, 40, 60, 80];
+const BEFORE_THE_DRAW: [usize; 3] = [0, 45, 70];
 
 /// Bounds the search on layers where it would go on finding tiny gains.
 const MAX_STEPS_PER_GPU: usize = 4;

@@ -1,11 +1,16 @@
 //! Single changes to a running placement, each the one that gains most for the weights that it copies.
 
+use std::ops::Range;
+
 use super::board::{Board, EMPTY, largest};
 use super::shares::Share;
 
 /// Only steps that relieve one of this many of the busiest GPUs are looked at, while any of them helps.
 const BUSIEST: usize = 4;
 const LEAST_GAIN: f64 = 1e-10;
+
+/// Partners that cannot do this many times better than the best step so far are passed over.
+const WORTH_LOOKING: f64 = 1.1;
 
 /// A step that copies nothing more is ranked as if it took this many moves.
 const FREE_STEP: f64 = 0.5;
@@ -93,18 +98,26 @@ impl Walk<'_> {
     /// The step that most relieves the GPUs above the bound, if any does.
     pub fn toward_balance(&self) -> Option<Step> {
         let board = &self.board;
-        let mut over = board.busiest_first();
-        over.retain(|&gpu| largest(board.total(gpu)) > board.job().max_imbalance);
+        let order = board.busiest_first();
+        let over = &order[..order.partition_point(|&gpu| largest(board.total(gpu)) > board.job().max_imbalance)];
+        let has_new: Vec<_> =
+            (0..order.len()).map(|gpu| board.slots(gpu).any(|slot| self.is_new(board.held[slot], slot))).collect();
         // Each share of traffic must buy as much imbalance as it is worth. Strain grows by twice the excess.
         let price = 2.0 * (board.imbalance() - board.job().max_imbalance) / board.job().imbalance_price;
         over.chunks(BUSIEST).take(BUSIEST).find_map(|busy| {
             let mut best = Best::new();
             for &gpu in busy {
-                self.each_swap(gpu, |a, b, relief| {
-                    if relief > 0.0 {
-                        best.offer(self, Step::Swap(a, b), relief - price * board.swap_traffic(a, b).max(0.0));
+                for &other in order.iter().rev().take_while(|&&other| other != gpu) {
+                    let fewest_moves = FREE_STEP.max(f64::from(!has_new[gpu]) + f64::from(!has_new[other]));
+                    if most_relief(board, gpu, other) <= best.gain_per_move * fewest_moves * WORTH_LOOKING {
+                        continue;
                     }
-                });
+                    self.each_swap(board.slots(gpu), other, |a, b, relief| {
+                        if relief > best.gain_per_move * fewest_moves {
+                            best.offer(self, Step::Swap(a, b), relief - price * board.swap_traffic(a, b).max(0.0));
+                        }
+                    });
+                }
             }
             let (all, theirs) = (Vec::from_iter(0..board.demand.experts()), &board.held[board.slots(busy[0])]);
             let experts = |slot: usize| if board.gpu(slot) == busy[0] { &all[..] } else { theirs };
@@ -118,8 +131,8 @@ impl Walk<'_> {
     /// The step that saves most traffic, and makes no replica too heavy for a balanced GPU.
     pub fn toward_locality(&self) -> Option<Step> {
         let (board, mut best) = (&self.board, Best::new());
-        let (job, mut hottest) = (board.job(), board.demand.hottest_first());
-        hottest.truncate(job.slots - board.demand.experts());
+        let (job, experts) = (board.job(), board.demand.experts());
+        let hottest = &board.demand.hottest_first[..experts.min(job.slots - experts)];
         let limit = board.demand.heaviest_replica(job);
         let mut offer = |step: Step, relief: f64, traffic: f64| {
             if traffic < -LEAST_GAIN {
@@ -127,7 +140,7 @@ impl Walk<'_> {
             }
         };
         self.each_replacement(
-            |_| &hottest,
+            |_| hottest,
             |step, added| {
                 if added.heaviest <= limit {
                     offer(step, added.relief, added.traffic);
@@ -138,31 +151,29 @@ impl Walk<'_> {
             let mut astray: Vec<_> = (0..job.slots).map(|slot| (board.saving_at_home(slot), slot)).collect();
             astray.sort_by(|a, b| b.0.total_cmp(&a.0));
             for &(_, slot) in astray.iter().take(BUSIEST) {
-                self.each_swap_of(slot, |other, relief| {
-                    offer(Step::Swap(slot, other), relief, board.swap_traffic(slot, other))
-                });
+                for other in (0..job.topology.gpus).filter(|&other| other != board.gpu(slot)) {
+                    self.each_swap(slot..slot + 1, other, |a, b, relief| {
+                        offer(Step::Swap(a, b), relief, board.swap_traffic(a, b))
+                    });
+                }
             }
         }
         best.step
     }
 
-    fn each_swap(&self, gpu: usize, mut visit: impl FnMut(usize, usize, f64)) {
-        self.board.slots(gpu).for_each(|a| self.each_swap_of(a, |b, relief| visit(a, b, relief)));
-    }
-
-    /// Visits each slot that `a` can trade with, and the strain that this relieves.
-    fn each_swap_of(&self, a: usize, mut visit: impl FnMut(usize, f64)) {
-        let (board, gpu) = (&self.board, self.board.gpu(a));
-        let (bound, here, weight) = (board.job().max_imbalance, board.total(gpu), board.weight(a));
-        for other in board.room[a].clone().filter(|&other| other != gpu) {
-            let there = board.total(other);
-            let before: f64 = here.iter().chain(there).map(|&total| strain(total, bound)).sum();
+    /// Visits each trade of one of a GPU's `slots` with the GPU `other`, and the strain that it relieves.
+    fn each_swap(&self, slots: Range<usize>, other: usize, mut visit: impl FnMut(usize, usize, f64)) {
+        let (board, gpu) = (&self.board, self.board.gpu(slots.start));
+        let (bound, here, there) = (board.job().max_imbalance, board.total(gpu), board.total(other));
+        let before: f64 = here.iter().chain(there).map(|&total| strain(total, bound)).sum();
+        for a in slots.filter(|&a| board.room[a].contains(&other)) {
+            let out = board.weight(a);
             for b in board.slots(other).filter(|&b| board.room[b].contains(&gpu)) {
-                let shifts = weight.iter().zip(board.weight(b)).map(|(out, back)| out - back);
+                let shifts = out.iter().zip(board.weight(b)).map(|(out, back)| out - back);
                 let after = shifts.zip(here).zip(there);
                 let after =
                     after.map(|((shift, here), there)| strain(here - shift, bound) + strain(there + shift, bound));
-                visit(b, before - after.sum::<f64>());
+                visit(a, b, before - after.sum::<f64>());
             }
         }
     }
@@ -200,6 +211,12 @@ impl Walk<'_> {
 fn strain(total: f64, bound: f64) -> f64 {
     let excess = (total - bound).max(0.0);
     excess * excess
+}
+
+/// No trade between two GPUs does better than to make their loads equal.
+fn most_relief(board: &Board, a: usize, b: usize) -> f64 {
+    let strain = |total: f64| strain(total, board.job().max_imbalance);
+    board.total(a).iter().zip(board.total(b)).map(|(&a, &b)| strain(a) + strain(b) - 2.0 * strain(a.midpoint(b))).sum()
 }
 
 fn heaviest(board: &Board, expert: usize, parts: &[Share]) -> f64 {
