@@ -58,7 +58,9 @@ pub async fn export(session: &Session, options: &DispatchOptions, place: &str) -
     let [routes, figures, exact_figures, replicas] = answers.map(|answer| answer.rows);
     let (figures, exact_figures) = (only_row(&figures)?, only_row(&exact_figures)?);
 
-    let mut head = only_row(&session.sql("SELECT * FROM expert_setup").await?)?;
+    let mut head = only_row(
+        &session.sql("SELECT placement, load, layers, experts, gpus, gpus_per_node FROM expert_setup").await?,
+    )?;
     head["policy"] = json!(options.policy);
     head["slack"] = json!(options.slack);
     head["static"] = json!(options.one_slot);

@@ -44,7 +44,9 @@ impl Picker {
         let near: Vec<_> = (0..self.topology.gpus).map(|source| sglang_near(self.topology, source, gpus)).collect();
         let lacking: Vec<_> = (0..near.len()).filter(|&source| near[source].is_none()).collect();
         let mut picks: Vec<_> = near.iter().map(|pick| pick.unwrap_or(0)).collect();
-        let mut parted = Vec::new();
+        let left_over = lacking.len() % gpus.len();
+        let even: Vec<_> = (0..gpus.len()).cycle().take(lacking.len() - left_over).collect();
+        let (mut dealt, mut parted) = (Vec::new(), Vec::new());
         for (stream, ranks) in &mut self.streams {
             if ranks.iter().all(|&rank| near[rank].is_some()) {
                 continue;
@@ -53,8 +55,7 @@ impl Picker {
             if !served.is_empty() {
                 parted.push((stream.clone(), served));
             }
-            let left_over = lacking.len() % gpus.len();
-            let mut dealt: Vec<_> = (0..gpus.len()).cycle().take(lacking.len() - left_over).collect();
+            dealt.clone_from(&even);
             dealt.extend(stream.sample(gpus.len(), left_over));
             stream.shuffle(&mut dealt);
             ranks.iter().for_each(|&rank| picks[rank] = dealt[lacking.partition_point(|&other| other < rank)]);

@@ -7,6 +7,8 @@ const SHIFT: usize = 397;
 #[derive(Clone)]
 pub(super) struct Twister {
     state: [u32; WORDS],
+    /// What the state gives out, of which those before `next` are used.
+    words: [u32; WORDS],
     next: usize,
 }
 
@@ -28,18 +30,34 @@ impl Twister {
             }
         }
         state[0] = 1 << 31;
-        Twister { state, next: 0 }
+        Twister { state, words: [0; WORDS], next: WORDS }
     }
 
+    #[inline]
     fn word(&mut self) -> u32 {
-        let (index, state) = (self.next, &mut self.state);
-        self.next = (index + 1) % WORDS;
-        let joined = state[index] & 1 << 31 | state[self.next] & !(1 << 31);
-        state[index] = state[(index + SHIFT) % WORDS] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
-        let word = state[index] ^ (state[index] >> 11);
-        let word = word ^ (word << 7 & 0x9d2c_5680);
-        let word = word ^ (word << 15 & 0xefc6_0000);
-        word ^ (word >> 18)
+        if self.next >= WORDS {
+            self.twist();
+        }
+        self.next += 1;
+        self.words[self.next - 1]
+    }
+
+    fn twist(&mut self) {
+        let state = &mut self.state;
+        let mut step = |index: usize, next: usize, far: usize| {
+            let joined = state[index] & 1 << 31 | state[next] & !(1 << 31);
+            state[index] = state[far] ^ (joined >> 1) ^ ((joined & 1) * 0x9908_b0df);
+        };
+        (0..WORDS - SHIFT).for_each(|index| step(index, index + 1, index + SHIFT));
+        (WORDS - SHIFT..WORDS - 1).for_each(|index| step(index, index + 1, index + SHIFT - WORDS));
+        step(WORDS - 1, 0, SHIFT - 1);
+        self.next = 0;
+        self.words = self.state.map(|word| {
+            let word = word ^ (word >> 11);
+            let word = word ^ (word << 7 & 0x9d2c_5680);
+            let word = word ^ (word << 15 & 0xefc6_0000);
+            word ^ (word >> 18)
+        });
     }
 
     fn below(&mut self, limit: usize) -> usize {
@@ -68,7 +86,13 @@ impl Twister {
         drawn
     }
 
-    pub fn shuffle<T>(&mut self, items: &mut [T]) {
-        (1..items.len()).rev().for_each(|index| items.swap(index, self.below(index + 1)));
+    /// A word that `below` would reject swaps an item with itself, which is much faster than a branch that cannot be foreseen.
+    pub fn shuffle(&mut self, items: &mut [usize]) {
+        let mut left = items.len();
+        while left > 1 {
+            let value = (self.word() >> (left as u32).leading_zeros()) as usize;
+            items.swap(left - 1, value.min(left - 1));
+            left -= usize::from(value < left);
+        }
     }
 }

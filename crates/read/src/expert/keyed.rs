@@ -22,7 +22,7 @@ const COLUMNS: [Spellings; 3] = [
 ];
 
 static NESTED_IDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^\W?\s*\{\s*"\d+"\s*:\s*\{\s*(\}|"\d+"\s*:\s*-?\d)"#).expect("the pattern is valid")
+    Regex::new(r#"^\W?\s*\{\s*"\d+"\s*:\s*\{\s*(\}|"\d+"\s*:\s*[^\s\[{])"#).expect("the pattern is valid")
 });
 
 #[derive(Debug, Clone, Copy)]

@@ -1,5 +1,7 @@
 //! How many replicas each expert gets: first what balance needs, then the hottest experts on every node.
 
+use std::iter::successors;
+
 use super::board::Demand;
 use super::shares::Shares;
 use crate::expert::Engine;
@@ -25,7 +27,7 @@ impl Layouts {
             let mut found: Vec<Copies> = Vec::new();
             let most = replicas.min(topology.nodes());
             let fewest = if job.engine == Engine::Sglang { replicas.div_ceil(topology.gpus_per_node) } else { most };
-            for nodes in (fewest..=most).rev() {
+            for nodes in successors(Some(most), |&nodes| (nodes > fewest).then(|| fewest.max(nodes * 3 / 4))) {
                 let mut gpus: Vec<_> = (0..replicas).map(|n| topology.gpus_of(n % nodes).start + n / nodes).collect();
                 gpus.sort_unstable();
                 let mut parts = Vec::new();
@@ -91,9 +93,9 @@ impl<'a> Allotments<'a> {
         let limit = self.demand.heaviest_replica(job);
         let can_be_local = job.engine == Engine::Sglang && job.topology.nodes() > 1;
         let first = self.needs.iter().position(|need| can_be_local && need.1 <= limit).unwrap_or(spare);
-        let after = move |&count: &usize| (count < spare).then(|| spare.min(count + 1 + (count - first) / 4));
+        let after = move |&count: &usize| (count < spare).then(|| spare.min(count + 1 + (count - first) / 2));
         let mut before = Vec::new();
-        let all = std::iter::successors(Some(first), after).map(move |count| (count == spare, self.allot(count)));
+        let all = successors(Some(first), after).map(move |count| (count == spare, self.allot(count)));
         let hopeful =
             all.filter(|(is_last, copies)| *is_last || self.has_light_enough(copies)).map(|(_, copies)| copies);
         hopeful.filter(move |copies| std::mem::replace(&mut before, copies.clone()) != *copies)

@@ -10,8 +10,8 @@ use super::{Job, Load, Placement, gpus_of_experts, keep_in_place, plan_afresh};
 use crate::expert::{Engine, Picker};
 
 /// A change of replicas makes SGLang draw anew in all later layers, and moves must be left to even that out.
-/// So each of these percentages of the moves is tried before the draw.
-const BEFORE_THE_DRAW: [usize; 3] = [0, 45, 70];
+/// So none, and each of these percentages of the moves, is tried before the draw.
+const BEFORE_THE_DRAW: [usize; 2] = [45, 70];
 
 /// Bounds the search on layers where it would go on finding tiny gains.
 const MAX_STEPS_PER_GPU: usize = 4;
@@ -105,15 +105,18 @@ pub fn replan(job: Job, loads: &[Load], old: &Placement, budgets: &[usize]) -> V
     let fresh = drawn(job, plan_afresh(job, loads).iter().enumerate().map(|(layer, held)| walk(layer, held)).collect());
     let explore = |layer: usize| Ways::explore(walk(layer, &old[layer]), most_moves).or_afresh(&fresh[layer]);
     let ways: Vec<_> = (0..old.len()).into_par_iter().map(explore).collect();
+    let after_draw = |moves_before: usize, most_moves: usize| -> Vec<Ways> {
+        drawn(job, choose(&ways, moves_before)).into_par_iter().map(|walk| Ways::explore(walk, most_moves)).collect()
+    };
+    let same_replicas = (job.engine == Engine::Sglang).then(|| after_draw(0, most_moves));
     let within = |&budget: &usize| {
-        let redrawn = |percent: usize| {
-            let walks = drawn(job, choose(&ways, budget.saturating_mul(percent) / 100));
-            choose(&walks.into_par_iter().map(|walk| Ways::explore(walk, budget)).collect::<Vec<_>>(), budget)
-        };
-        let mut plans = match job.engine {
-            Engine::Sglang => BEFORE_THE_DRAW.map(redrawn).to_vec(),
-            Engine::VllmAscend { .. } => vec![choose(&ways, budget)],
-        };
+        let mut plans = vec![choose(same_replicas.as_ref().unwrap_or(&ways), budget)];
+        if job.engine == Engine::Sglang {
+            plans.extend(
+                BEFORE_THE_DRAW
+                    .map(|percent| choose(&after_draw(budget.saturating_mul(percent) / 100, budget), budget)),
+            );
+        }
         let cost = |walks: &Vec<Walk>| walks.iter().map(|walk| walk.board.cost()).sum::<f64>();
         if fresh.iter().map(Walk::moves).sum::<usize>() <= budget && cost(&fresh) < cost(&plans[0]) - 1e-9 {
             plans.push(fresh.clone());

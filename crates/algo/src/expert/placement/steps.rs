@@ -7,6 +7,8 @@ use super::shares::Share;
 
 /// Only steps that relieve one of this many of the busiest GPUs are looked at, while any of them helps.
 const BUSIEST: usize = 4;
+/// Only this many of the hottest experts that some node lacks are offered another replica.
+const HOTTEST: usize = 8;
 const LEAST_GAIN: f64 = 1e-10;
 
 /// Partners that cannot do this many times better than the best step so far are passed over.
@@ -131,8 +133,9 @@ impl Walk<'_> {
     /// The step that saves most traffic, and makes no replica too heavy for a balanced GPU.
     pub fn toward_locality(&self) -> Option<Step> {
         let (board, mut best) = (&self.board, Best::new());
-        let (job, experts) = (board.job(), board.demand.experts());
-        let hottest = &board.demand.hottest_first[..experts.min(job.slots - experts)];
+        let job = board.job();
+        let can_spread = |expert: &usize| board.parts[*expert].iter().any(|part| part.remote > LEAST_GAIN);
+        let hottest: Vec<_> = board.demand.hottest_first.iter().copied().filter(can_spread).take(HOTTEST).collect();
         let limit = board.demand.heaviest_replica(job);
         let mut offer = |step: Step, relief: f64, traffic: f64| {
             if traffic < -LEAST_GAIN {
@@ -140,7 +143,7 @@ impl Walk<'_> {
             }
         };
         self.each_replacement(
-            |_| hottest,
+            |_| &hottest,
             |step, added| {
                 if added.heaviest <= limit {
                     offer(step, added.relief, added.traffic);
