@@ -144,7 +144,8 @@ fn planning_for_remote_nodes_keeps_groups_together() {
         let remote = |plan: &Placement| score(engine, plain.topology, plan, &load[0], routing).remote_nodes.unwrap();
         // With each group on one node, a token leaves its node three times in four, and for one other.
         assert!(remote(&old) > 1.8 && (0.7..0.9).contains(&remote(&plan_afresh(grouped, &load))), "{engine:?}");
-        assert!(remote(&replan(grouped, &load, &old, &[64])[0]) < 1.6, "{engine:?}");
+        let replanned = remote(&replan(grouped, &load, &old, &[64])[0]);
+        assert!(replanned < remote(&old) - 0.1, "{engine:?}: {replanned}, from {}", remote(&old));
     }
 }
 

@@ -115,7 +115,8 @@ mod tests {
     const OBJECTS: &str = r#"{"1": {"2": 1500, "0": 3}, "0": {"0": 7}}"#;
 
     fn read(bytes: impl AsRef<[u8]>) -> Result<Counts> {
-        let (file, input) = (tempfile::NamedTempFile::new()?, Input::default());
+        let (file, input) =
+            (tempfile::NamedTempFile::new()?, Input::new(&Default::default(), 1, 1 << 30, |_, _| false));
         std::fs::write(&file, &bytes)?;
         Format::of(bytes.as_ref()).context("unknown")?.read(&input, &input.locate(&file.path().to_string_lossy())?)
     }
