@@ -28,13 +28,15 @@ pub fn of(session: &Session, query: &str, params: Option<&Params>) -> Result<Str
     for group in [serde_json::to_value(&options.inputs)?, serde_json::to_value(&options.store)?] {
         for (name, value) in group.as_object().into_iter().flatten() {
             let flag = format!("--{}", name.replace('_', "-"));
-            match value {
-                Value::Null | Value::Bool(false) => {}
-                Value::Bool(true) => words.push(flag),
-                Value::String(text) => {
-                    words.extend([flag, if named.contains(&&**text) { absolute(text) } else { text.clone() }])
+            // A flag that may be repeated has a list.
+            for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+                match value {
+                    Value::Null | Value::Bool(false) => {}
+                    Value::Bool(true) => words.push(flag.clone()),
+                    Value::String(text) => words
+                        .extend([flag.clone(), if named.contains(&&**text) { absolute(text) } else { text.clone() }]),
+                    number => words.extend([flag.clone(), number.to_string()]),
                 }
-                number => words.extend([flag, number.to_string()]),
             }
         }
     }

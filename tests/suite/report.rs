@@ -119,7 +119,7 @@ fn dumps_show_how_a_nan_spread_and_stack_lines_stay_text() {
 #[test]
 fn experts_show_their_policies_and_traffic() {
     let Some(page) = opened("experts", &["testdata/experts", "--param", "policy=nearest"]) else { return };
-    assert_eq!(drawn(&page), ["policies", "imbalance", "traffic"]);
+    assert_eq!(drawn(&page), ["policies", "imbalance", "traffic", "plan", "moves"]);
     assert!(has(&page["verdict"], "against 50.0% under uniform"), "{}", page["verdict"]);
     assert!(has(&page["verdict"], "1.005 times the mean load, against 1.006") && has(&page["verdict"], "A policy is"));
     assert!(has(&page["figures"]["traffic"]["text"], "under nearest"));

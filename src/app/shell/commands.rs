@@ -79,6 +79,9 @@ impl Command {
             };
             match name {
                 "section" => section = Some(value.to_owned()),
+                "load" | "check-load" | "check_load" if params.0.contains_key(&name.replace('-', "_")) => {
+                    bail!(".run takes one --{name}; give several when you start the shell")
+                }
                 _ => params = params.with(name, value),
             }
         }
