@@ -7,16 +7,18 @@ WITH
 per_node AS (
   SELECT
     step, rank, position, max(input_error) AS input_error, max(output_error) AS output_error, max(relative_error) AS relative_error,
-    bool_or(any_bit_differs) AS any_bit_differs, bool_or(layout_differs) AS layout_differs, bool_or(shape_differs) AS shape_differs
+    bool_or(any_bit_differs) AS any_bit_differs, bool_or(layout_differs) AS layout_differs, bool_or(shape_differs) AS shape_differs,
+    max(CASE WHEN rounding_step > dtype_step THEN $peak_slack * rounding_step END) AS subnormal_rounding
   FROM _dump_differences GROUP BY step, rank, position
 ),
 judged AS (
   SELECT
-    c.*, m.mode, m.tolerance, d.input_error, d.output_error, d.relative_error, d.any_bit_differs,
+    c.*, m.mode, coalesce(m.given_tolerance, greatest(m.tolerance, d.subnormal_rounding)) AS tolerance,
+    d.input_error, d.output_error, d.relative_error, d.any_bit_differs,
     CASE
       WHEN c.baseline_node IS NULL THEN say('drift.no_such_node')
       WHEN c.moved THEN say('drift.moved')
-      WHEN c.pairing = 'exact' AND d.layout_differs OR c.pairing = 'fuzzy' AND d.shape_differs THEN say('drift.other_layout')
+      WHEN c.pairing = 'exact' AND d.layout_differs OR c.pairing IN ('fuzzy', 'ported') AND d.shape_differs THEN say('drift.other_layout')
     END AS why_unpaired
   FROM _dump_mode m
   CROSS JOIN _dump_counterparts c

@@ -6,7 +6,9 @@
 --   baseline_position BIGINT, baseline_node TEXT, moved BOOLEAN
 WITH
 method AS (
-  SELECT CASE WHEN $fuzzy_match THEN 'fuzzy' WHEN count(*) > 0 THEN 'mapped' ELSE 'exact' END AS pairing FROM _dump_layer_rules
+  SELECT
+    CASE WHEN $fuzzy_match THEN 'fuzzy' WHEN rules > 0 THEN 'mapped' WHEN here.is_mindspore <> there.is_mindspore THEN 'ported' ELSE 'exact' END AS pairing
+  FROM (SELECT count(*) AS rules FROM _dump_layer_rules) CROSS JOIN _dump_framework here CROSS JOIN baseline._dump_framework there
 ),
 translated AS (
   SELECT rank, scope, map_layers(scope, path, attribute, baseline_attribute) OVER (PARTITION BY rank) AS baseline_scope
@@ -19,20 +21,33 @@ translated AS (
 here AS (
   SELECT
     n.*, s.baseline_step, s.baseline_rank, s.has_modules, m.pairing,
-    CASE m.pairing WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'mapped' THEN concat(t.baseline_scope, ' ', n.turn) ELSE n.node END AS key
+    CASE m.pairing
+      WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'ported' THEN n.ported_key WHEN 'mapped' THEN concat(t.baseline_scope, ' ', n.turn) ELSE n.node
+    END AS key
   FROM method m
   CROSS JOIN _dump_scopes n
   JOIN _dump_sides s ON s.step = n.step AND s.rank = n.rank AND s.baseline_rank IS NOT NULL
   JOIN translated t ON t.rank = n.rank AND t.scope = n.scope
 ),
 there AS (
-  SELECT n.*, CASE m.pairing WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'mapped' THEN concat(n.scope, ' ', n.turn) ELSE n.node END AS key
+  SELECT
+    n.*,
+    CASE m.pairing
+      WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'ported' THEN n.ported_key WHEN 'mapped' THEN concat(n.scope, ' ', n.turn) ELSE n.node
+    END AS key
   FROM method m CROSS JOIN baseline._dump_scopes n
 )
 SELECT
   here.step, here.rank, here.position, here.node, here.kind, here.prefix, here.name, here.direction, here.call_index,
   here.parent, here.parent_path, here.source, here.stack, here.pairing, here.baseline_step, here.baseline_rank,
   there.position AS baseline_position, there.node AS baseline_node,
-  here.pairing = 'exact' AND here.has_modules AND (here.parent IS DISTINCT FROM there.parent) AS moved
+  CASE here.pairing
+    WHEN 'ported' THEN here.kind = 'api' AND here.has_modules AND (here.caller IS DISTINCT FROM there.caller)
+    -- Where one run calls an API more often, as under recomputation, equal numbers may belong to different calls.
+    WHEN 'exact' THEN (here.has_modules AND (here.parent IS DISTINCT FROM there.parent)) OR (
+      here.kind = 'api' AND here.calls <> there.calls AND (here.source IS NULL) = (there.source IS NULL) AND here.call_site <> there.call_site
+    ) IS TRUE
+    ELSE false
+  END AS moved
 FROM here
 LEFT JOIN there ON there.step = here.baseline_step AND there.rank = here.baseline_rank AND there.key = here.key

@@ -33,14 +33,14 @@ settled AS (
 SELECT
   step, rank, position, entry, node, kind, communicates, takes, gives, coalesce(given, constant) AS severity,
   CASE
-    WHEN communicates THEN CASE takes WHEN 2 THEN 'carries' WHEN 1 THEN 'passes' END
+    WHEN communicates THEN CASE WHEN takes = 2 THEN 'carries' WHEN takes = 1 OR (gives = 2 AND recorded_inputs = 'some') THEN 'passes' END
     WHEN is_doubtful THEN CASE WHEN ends_well THEN NULL ELSE 'may make' END
     -- `x[i] = nan` has no output on record.
     WHEN habit = 'inserts' AND takes = 1 AND constant = 3 THEN 'may make'
     WHEN gives = 0 THEN NULL
     WHEN gives = 1 THEN 'passes'
-    WHEN takes = 2 OR recorded_inputs = 'none' THEN CASE WHEN habit IN ('moves', 'inserts', 'overwrites') THEN 'passes' ELSE 'carries' END
-    WHEN habit = 'moves' AND takes = 1 THEN 'passes'
+    WHEN takes = 2 OR recorded_inputs = 'none' THEN CASE WHEN habit IN ('views', 'moves', 'inserts', 'overwrites') THEN 'passes' ELSE 'carries' END
+    WHEN habit = 'views' OR habit = 'moves' AND takes = 1 THEN 'passes'
     -- A module's insides and buffers are not among its inputs.
     WHEN takes = 1 OR kind = 'module' OR recorded_inputs = 'some' THEN 'may make'
     ELSE 'makes'

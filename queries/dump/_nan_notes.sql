@@ -1,4 +1,4 @@
--- What the ranks that were not dumped leave open about a non-finite value.
+-- What the dumps leave open about a non-finite value, and where to look next.
 --
 -- @columns note TEXT
 WITH
@@ -24,5 +24,16 @@ notes AS (
   FROM _nan_origins o LEFT ANTI JOIN _dump_calls c ON c.step = o.step AND c.rank = o.rank
   WHERE o.kind = 'module'
   HAVING count(*) > 0
+  UNION ALL
+  SELECT o.step, 4, say(CASE WHEN m.has_bad_parameter THEN 'next.parameter' ELSE 'next.input' END, o.step, o.rank, o.node)
+  FROM _nan_origins o LEFT JOIN _nan_nodes m ON m.step = o.step AND m.rank = o.rank AND m.node = o.module
+  WHERE o.cause = 'input' AND o.turn = o.lead
+  UNION ALL
+  SELECT min(step), 5, say('nan.flags_only') FROM _dump_gaps WHERE gap = 'flags only' HAVING count(*) > 0
+  UNION ALL
+  SELECT NULL, 6, note FROM _dump_lost_notes
+  UNION ALL
+  SELECT NULL, 7, say('nan.partly_blind', why) FROM _nan_blind CROSS JOIN (SELECT count(*) AS found FROM _nan_origins)
+  WHERE why IS NOT NULL AND found > 0
 )
 SELECT note FROM notes ORDER BY step, place

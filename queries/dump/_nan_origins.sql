@@ -7,11 +7,14 @@ WITH candidates AS (
   SELECT
     t.*,
     -- Without communication on record (level L0, or DDP's own), anything may have come from another rank.
-    (t.cause = 'computed' AND (t.kind = 'api' OR talks.rank IS NOT NULL)) OR (t.cause = 'communication' AND t.node LIKE '%reduce%') AS is_certain,
+    ((t.cause = 'computed' AND (t.kind = 'api' OR talks.rank IS NOT NULL)) OR (t.cause = 'communication' AND t.node LIKE '%reduce%'))
+      AND (t.step > lost.step OR (t.step = lost.step AND t.position > lost.position)) IS NOT TRUE AND flags.rank IS NULL AS is_certain,
     rank() OVER (ORDER BY t.step, t.cause = 'input' AND talks.rank IS NULL, t.clock) = 1 AS is_first
   FROM (SELECT * FROM _nan_trace WHERE turn = origin) t
   LEFT JOIN _nan_undumped news ON news.first_entry = t.turn AND news.is_news
   LEFT JOIN (SELECT DISTINCT step, rank FROM _dump_calls) talks ON talks.step = t.step AND talks.rank = t.rank
+  LEFT JOIN _dump_lost_calls lost ON lost.rank = t.rank
+  LEFT JOIN _dump_gaps flags ON flags.step = t.step AND flags.rank = t.rank AND flags.gap = 'flags only'
   WHERE t.cause <> 'peer not dumped' OR news.step IS NOT NULL
 )
 SELECT

@@ -36,7 +36,12 @@ events AS (
     -- An early key cannot have sent a value before the rank had one.
     CASE WHEN c.not_before IS NULL THEN 2 * c.position ELSE 2 * greatest(c.not_before, CASE WHEN c.takes > 0 THEN f.position END) + 1 END,
     c.link, c.sends,
-    CASE WHEN NOT c.receives THEN NULL WHEN c.gives = 2 THEN 'faulty' WHEN c.gives = 1 OR NOT c.is_recorded THEN 'unknown' ELSE 'clean' END,
+    CASE
+      WHEN NOT c.receives THEN NULL
+      WHEN c.gives = 2 AND NOT c.is_overwritten THEN 'faulty'
+      WHEN c.gives = 1 OR NOT c.is_recorded THEN 'unknown'
+      ELSE 'clean'
+    END,
     c.lacks_sender, c.lacks_receiver
   FROM first_signs f RIGHT JOIN calls c ON f.step = c.step AND f.rank = c.rank
 ),

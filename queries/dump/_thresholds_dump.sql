@@ -1,10 +1,27 @@
 -- The thresholds of the rules on precision dumps.
 --
--- @threshold rounding_bfloat16 DOUBLE = 1e-2   A few steps of an 8-bit mantissa; float8 counts the same.
--- @threshold rounding_float16  DOUBLE = 2e-3   A few steps of an 11-bit mantissa.
--- @threshold rounding_float32  DOUBLE = 2e-5   What another order of summing does to a 24-bit mantissa.
--- @threshold rounding_growth   DOUBLE = 10     One op may amplify the error of its inputs this much and be sound.
--- @threshold certain_growth    DOUBLE = 100    No sound op amplifies an error this much.
--- @threshold sum_tolerance     DOUBLE = 0.01   The means sent to an all-reduce add up to the mean received, but for rounding.
--- @threshold share_adding_up   DOUBLE = 0.5    If most all-reduces add up, no member of the group is missing.
--- @threshold hops_shown        BIGINT = 8      The ranks on an origin's path that fit one line.
+-- @threshold rounding_bfloat16 DOUBLE = 1e-2      `dump-compare` calls this close: a few steps of an 8-bit mantissa; float8 counts the same.
+-- @threshold rounding_float16  DOUBLE = 2e-3      A few steps of an 11-bit mantissa.
+-- @threshold rounding_float32  DOUBLE = 2e-5      What another order of summing does to a 24-bit mantissa.
+-- @threshold step_float8       DOUBLE = 0.125     From one float8 to the next, as a share of it.
+-- @threshold step_bfloat16     DOUBLE = 0.0078125 The same for bfloat16: 2^-7.
+-- @threshold step_float16      DOUBLE = 0.000977  The same for float16: 2^-10.
+-- @threshold step_float32      DOUBLE = 8e-6      Some 70 steps of a float32, since its sums have no wider type to run in.
+-- @threshold least_float16     DOUBLE = 5.97e-8   The step between float16's subnormals: 2^-24.
+-- @threshold origin_score      DOUBLE = 3.5       Sound ops rarely score over 2.5, and a 5% fault in bfloat16 rarely under 4.
+-- @threshold certain_growth    DOUBLE = 100       No sound op amplifies an error this much.
+-- @threshold peak_slack        DOUBLE = 2         A Max or Min is one element, which may be off by this multiple of the usual error.
+-- @threshold norm_slack        DOUBLE = 0.7       A Norm averages the errors out, and is off by its own rounding: on average this share of a step.
+-- @threshold rerouted_share    DOUBLE = 0.25      A token that takes another way moves a Norm by this share of the largest element's part in it.
+-- @threshold ambient_calls     BIGINT = 32        About one layer. The errors of so many calls stand for what statistics do not show.
+-- @threshold usual_share       DOUBLE = 0.75      A step hands on an error that this share of its calls stay within.
+-- @threshold checksum_error    DOUBLE = 1e-30     Stands for a difference that only the checksums show.
+-- @threshold element_tolerance DOUBLE = 1e-3      msprobe's "One Thousandth Err Ratio".
+-- @threshold replica_distance  DOUBLE = 0.2       Replicas' means lie within this share of the spread of the mean of an independent draw.
+-- @threshold replica_share     DOUBLE = 0.5       Replicas hold the same weights in more than this share of their kinds of module.
+-- @threshold sum_tolerance     DOUBLE = 0.01      The means sent to an all-reduce add up to the mean received, but for rounding.
+-- @threshold share_adding_up   DOUBLE = 0.5       If most all-reduces add up, no member of the group is missing.
+-- @threshold hops_shown        BIGINT = 8         The ranks on an origin's path that fit one line.
+-- @threshold suspects_marked   BIGINT = 3         The suspects that the page points out.
+-- @threshold path_points       BIGINT = 500       The calls of one rank that the page draws.
+-- @threshold path_range        DOUBLE = 300       Errors below the largest by more than this factor are drawn at that floor, so that a jump shows.

@@ -1,13 +1,13 @@
--- The earliest op that has the inputs of `--baseline` and gives other outputs.
--- One row for each independent origin, earliest first; none if the runs agree within the tolerance. Receivers, enclosing modules and
--- backward nodes whose forward differed are not origins.
+-- The ops that add more to the difference from `--baseline` than their inputs and rounding explain.
+-- One row for each independent origin, earliest first; none if the runs differ only by rounding. Receivers, enclosing modules and
+-- uninitialised memory are not origins. Next: `drift-suspects` ranks all ops, also those that stay below the bar.
 --
 -- @param  complete_stack BOOLEAN = false  Give the whole Python stack in `stack`.
 -- @column step          BIGINT    Training step.
 -- @column rank          BIGINT    Global rank.
 -- @column node          TEXT      The call where the difference began.
 -- @column module        TEXT      The module call that it ran in, or that it is.
--- @column cause         TEXT      `computed` from equal inputs; `random`: the op draws random numbers; `rounding`: small errors added up;
+-- @column cause         TEXT      `computed` by this op; `random`: the op draws random numbers;
 --   `communication`: equal data was sent, and other data arrived; `input`: data, a parameter or an argument differs;
 --   `peer not dumped`: it came, or may have come, from a rank that one of the runs lacks. This is no origin, and comes last in its step.
 -- @column input_error   DOUBLE    As in `dump-compare`; for a backward node it includes the values of its forward.
@@ -17,8 +17,9 @@
 -- @column ranks_reached BIGINT[]  The ranks that the difference reached, with its own.
 -- @column baseline_node TEXT      Its counterpart.
 -- @column stack         TEXT[]    The Python stack, innermost frame first; NULL without `--complete-stack`.
+-- @column score         DOUBLE    As in `drift-suspects`.
 -- @finding
--- @notes _dump_compare_notes
+-- @notes _drift_notes
 WITH
 origins AS (SELECT *, count(*) OVER (PARTITION BY lead) AS occurrences FROM _drift_origins),
 -- What came from ranks that were not dumped counts for the origin that best explains it.
@@ -39,6 +40,6 @@ reach AS (
 )
 SELECT
   o.step, o.rank, o.node, o.module, o.cause, o.input_error, o.output_error, o.source, o.occurrences, r.ranks_reached, o.baseline_node,
-  CASE WHEN $complete_stack THEN o.stack END AS stack
-FROM origins o JOIN reach r ON r.lead = o.turn
+  CASE WHEN $complete_stack THEN o.stack END AS stack, o.score
+FROM _drift_answerable CROSS JOIN origins o JOIN reach r ON r.lead = o.turn
 ORDER BY o.step, o.cause = 'peer not dumped', o.turn

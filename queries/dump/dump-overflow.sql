@@ -13,9 +13,15 @@
 -- @column output_norm       DOUBLE  The largest output Norm.
 -- @column position          BIGINT  Its place in the rank's step.
 -- @finding
+WITH checked AS (
+  SELECT found
+  FROM (SELECT count(*) AS found FROM _dump_overflow_levels) CROSS JOIN _nan_blind
+  CROSS JOIN (SELECT CASE WHEN count(*) > 0 THEN say('nan.flags_only') END AS flags FROM _dump_gaps WHERE gap = 'flags only')
+  WHERE fail_with(CASE WHEN found = 0 AND coalesce(why, flags) IS NOT NULL THEN say('dump.cannot_tell', why => coalesce(why, flags)) END)
+)
 SELECT
   l.step, l.rank, l.node, l.overflow_level, l.reason, s.parent AS module,
   l.nonfinite_inputs, l.nonfinite_outputs, l.input_norm, l.output_norm, l.position
-FROM _dump_overflow_levels l
+FROM checked CROSS JOIN _dump_overflow_levels l
 LEFT JOIN dump_structure s ON s.step = l.step AND s.rank = l.rank AND s.node = l.node
 ORDER BY l.step, l.rank, l.position

@@ -12,6 +12,7 @@
 -- @column source        TEXT      The line that made the call.
 -- @column position      BIGINT    Its place in the rank's step.
 -- @finding
+-- @notes _dump_lost_notes
 WITH
 one_of_each AS (SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY link ORDER BY rank) AS nth FROM _dump_short_links) WHERE nth = 1),
 groups AS (

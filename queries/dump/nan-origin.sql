@@ -1,6 +1,7 @@
 -- The op that first made a NaN or an infinity, found by following matched communication across ranks.
 -- One row for each independent origin, earliest first; none on a healthy run. Receivers, enclosing modules, uninitialised
--- buffers and attention masks are not origins. Next: `nan-spread` shows each rank that the value reached.
+-- buffers and attention masks are not origins. If none is found in dumps that would not show one, it is an error.
+-- Next: `nan-spread` shows each rank that the value reached.
 --
 -- @column step          BIGINT    Training step.
 -- @column rank          BIGINT    Global rank.
@@ -18,22 +19,5 @@
 -- @column stack         TEXT[]    The Python stack, innermost frame first; NULL without `--complete-stack`.
 -- @finding
 -- @notes _nan_notes
-WITH
-hops AS (
-  SELECT *, row_number() OVER (PARTITION BY lead ORDER BY step, is_indirect, turn) AS nth
-  FROM _nan_arrivals WHERE via = 'communication' OR is_from_undumped
-),
-ways AS (
-  SELECT lead, string_agg(concat(coalesce(CAST(from_rank AS TEXT), '?'), ' -> ', rank, ' (', node, ')'), ', ' ORDER BY nth) AS spread
-  FROM hops WHERE nth <= $hops_shown GROUP BY lead
-),
-reach AS (SELECT lead, array_sort(array_agg(DISTINCT rank)) AS ranks_reached FROM _nan_arrivals GROUP BY lead),
-origins AS (SELECT *, count(*) OVER (PARTITION BY lead) AS occurrences FROM _nan_origins)
-SELECT
-  o.step, o.rank, o.node, o.module, CASE o.severity WHEN 1 THEN '-inf' WHEN 2 THEN 'inf' ELSE 'nan' END AS value, o.cause, o.source,
-  o.occurrences, r.ranks_reached, w.spread, o.stack
-FROM origins o
-LEFT JOIN reach r ON r.lead = o.lead
-LEFT JOIN ways w ON w.lead = o.lead
-WHERE o.turn = o.lead
+SELECT o.* EXCEPT (turn) FROM _nan_answerable CROSS JOIN _nan_rows o
 ORDER BY o.step, o.cause = 'peer not dumped', o.turn

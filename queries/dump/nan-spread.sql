@@ -15,7 +15,8 @@
 -- @notes _nan_notes
 SELECT
   a.step, a.rank, a.node, a.from_rank, a.from_node, a.hop, a.via, o.step AS origin_step, o.rank AS origin_rank, o.node AS origin_node
-FROM (SELECT *, row_number() OVER (PARTITION BY step, rank ORDER BY turn) AS nth FROM _nan_arrivals) a
+FROM _nan_answerable
+CROSS JOIN (SELECT *, row_number() OVER (PARTITION BY step, rank ORDER BY turn) AS nth FROM _nan_arrivals) a
 LEFT JOIN _nan_origins o ON o.turn = a.lead
 WHERE a.nth = 1
 ORDER BY a.step, a.is_indirect, a.turn

@@ -2,6 +2,7 @@
 
 pub mod chain;
 pub mod components;
+pub mod elements;
 pub mod expert;
 pub mod layers;
 pub mod matcher;

@@ -9,6 +9,7 @@ pub enum Effect {
     Makes,
     MayMake,
     Carries,
+    Inherits,
     Passes,
 }
 
@@ -175,7 +176,8 @@ impl<'a> Trace<'a> {
         let source = match call.effect {
             None => return,
             Some(Effect::Makes) => None,
-            Some(Effect::Carries) => self.latest.get(&call.rank).copied(),
+            Some(Effect::Inherits) if !self.latest.contains_key(&call.rank) => return,
+            Some(Effect::Carries | Effect::Inherits) => self.latest.get(&call.rank).copied(),
             Some(Effect::Passes) if in_this_step.is_none() => return,
             Some(Effect::MayMake | Effect::Passes) => in_this_step,
         };

@@ -2,7 +2,7 @@
 --
 -- @columns text TEXT
 WITH origins AS (
-  SELECT *, row_number() OVER (ORDER BY step, cause = 'peer not dumped', cardinality(ranks_reached) DESC, rank, node) AS place FROM nan_origin
+  SELECT *, row_number() OVER (ORDER BY step, cause = 'peer not dumped', cardinality(ranks_reached) DESC, rank, node) AS place FROM _nan_rows
 ),
 searched AS (
   SELECT count(DISTINCT rank) AS ranks, count(DISTINCT step) AS steps FROM _dump_files
@@ -17,8 +17,11 @@ sentences AS (
   FROM origins
   WHERE place <= 3
   UNION ALL
-  SELECT 4, say(CASE WHEN ranks = 0 THEN 'nan.no_record' WHEN found = 0 THEN 'nan.none' WHEN found > 3 THEN 'nan.in_all' END, ranks, steps, found)
-  FROM searched CROSS JOIN (SELECT count(*) AS found FROM origins)
+  SELECT 4, say(CASE
+      WHEN found = 0 AND why IS NOT NULL THEN 'nan.cannot_tell' WHEN ranks = 0 THEN 'nan.no_record'
+      WHEN found = 0 THEN 'nan.none' WHEN found > 3 THEN 'nan.in_all'
+    END, ranks, steps, found, why)
+  FROM searched CROSS JOIN _nan_blind CROSS JOIN (SELECT count(*) AS found FROM origins)
   UNION ALL
   SELECT 5, say(CASE cause WHEN 'peer not dumped' THEN 'drift.first_undumped' ELSE 'drift.first' END, step, node, rank, origins)
   FROM _page_first_drift

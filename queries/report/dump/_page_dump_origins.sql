@@ -3,4 +3,4 @@
 -- @finding
 -- @columns step BIGINT, rank BIGINT, node TEXT, module TEXT, value TEXT, cause TEXT, source TEXT, occurrences BIGINT,
 --   ranks_reached BIGINT[], spread TEXT, stack TEXT[]
-SELECT * FROM nan_origin ORDER BY step, cause = 'peer not dumped', cardinality(ranks_reached) DESC, rank, node
+SELECT * EXCEPT (turn) FROM _nan_rows ORDER BY step, cause = 'peer not dumped', cardinality(ranks_reached) DESC, rank, node

@@ -1,23 +1,31 @@
-//! `ascq export vis`: the graph files of msprobe 1.2.2, for its TensorBoard viewer. The queries decide; this lays out their rows.
+//! `ascq export vis`: the graph files of msprobe 1.2.2 and of 26, for their TensorBoard viewers. The queries decide; this lays out their rows.
 
+mod database;
 mod graph;
 mod leaf;
 mod rows;
 
 use std::collections::HashMap;
+use std::fs::{self, DirBuilder, Permissions};
 use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 
 use anyhow::{Context, Result, ensure};
 use ascq_read::store::OutputFile;
+use database::{Database, Grades};
 use graph::Graph;
 use rows::{Rows, fetch};
 use serde_json::{Map, Value, json};
+use tokio::task::block_in_place;
 
 use crate::{Params, Session};
 
 /// From the best to the worst; `UNPAIRED` is grey.
 const COLOURS: [&str; 5] = ["#FFFCF3", "#FFEDBE", "#FFDC7F", "#FFC62E", "#FF704D"];
 const UNPAIRED: &str = "#C7C7C7";
+/// The viewer refuses files and folders with these permissions.
+const OTHERS_MAY_WRITE: u32 = 0o022;
+const NO_DUMP: &str = "there is no readable dump to write a graph of";
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -53,29 +61,29 @@ struct Run<'a> {
     levels: Rows,
 }
 
-/// Writes one file for each step and rank into `folder`, and returns their paths.
+/// Writes a `.vis` for each step and rank and one `.vis.db` into `folder`, and returns their paths.
 pub async fn export(session: &Session, options: &VisOptions, folder: &str) -> Result<Vec<String>> {
     let run = Run::load(session, options, "").await?;
     let files = Files { session, folder, time: chrono::Local::now().format("%Y%m%d%H%M%S").to_string() };
-    let written =
-        if session.options().baseline.is_some() { compare(&run, &files).await? } else { build(&run, &files).await? };
-    ensure!(!written.is_empty(), "there is no readable dump to write a graph of");
-    Ok(written)
+    if session.options().baseline.is_some() { compare(&run, &files).await } else { build(&run, &files).await }
 }
 
 async fn build(run: &Run<'_>, files: &Files<'_>) -> Result<Vec<String>> {
     let peers = run.overflow_levels();
-    let mut written = Vec::new();
+    let (mut written, mut database) = (Vec::new(), Database::create()?);
     for place in run.files.all().map(|file| file.place()) {
         let mut graph = run.graph(place, &peers).await?;
         let micro_steps = graph.number_micro_steps();
         let mut content = graph.into_json();
+        block_in_place(|| database.add(place, "NPU", &content, &Grades::default()))?;
         content.extend([
             ("MicroSteps".into(), micro_steps.into()),
             ("OverflowCheck".into(), run.options.overflow_check.into()),
         ]);
         written.push(files.write("build", place, &content)?);
     }
+    ensure!(!written.is_empty(), NO_DUMP);
+    written.push(files.write_database("build", |file| database.finish(None, run.options.overflow_check, file))?);
     Ok(written)
 }
 
@@ -96,10 +104,11 @@ async fn compare(run: &Run<'_>, files: &Files<'_>) -> Result<Vec<String>> {
             .collect(),
     };
     let baseline_peers = baseline.overflow_levels();
-    let mut written = Vec::new();
+    let by_checksum = verdicts.all().next().is_some_and(|first| first.text("mode") == Some("md5"));
+    let task = if by_checksum { "md5" } else { "summary" };
+    let (mut written, mut database) = (Vec::new(), Database::create()?);
     for place in run.files.all().map(|file| file.place()) {
         let Some(first) = verdicts.at(place).next() else { continue };
-        let by_checksum = first.text("mode") == Some("md5");
         let baseline_place =
             (first.bigint("baseline_step").unwrap_or_default(), first.bigint("baseline_rank").unwrap_or_default());
         let (mut here, mut there) =
@@ -107,13 +116,19 @@ async fn compare(run: &Run<'_>, files: &Files<'_>) -> Result<Vec<String>> {
         here.compare(&mut there, verdicts.at(place), by_checksum);
         let micro_steps = here.number_micro_steps();
         there.number_micro_steps();
+        let (here, there) = (here.into_json(), there.into_json());
+        let grades = verdicts.at(place).filter_map(|row| Some((row.node(), row.double("grade")?))).collect();
+        block_in_place(|| {
+            database.add(place, "NPU", &here, &grades)?;
+            database.add(place, "Bench", &there, &Grades::default())
+        })?;
         let content = [
-            ("NPU", here.into_json().into()),
-            ("Bench", there.into_json().into()),
+            ("NPU", here.into()),
+            ("Bench", there.into()),
             ("ToolTip", tool_tip(by_checksum).to_string().into()),
             ("Colors", colours(by_checksum)),
             ("MicroSteps", micro_steps.into()),
-            ("task", if by_checksum { "md5" } else { "summary" }.into()),
+            ("task", task.into()),
             ("OverflowCheck", options.overflow_check.into()),
         ];
         written.push(files.write(
@@ -122,6 +137,9 @@ async fn compare(run: &Run<'_>, files: &Files<'_>) -> Result<Vec<String>> {
             &content.into_iter().map(|(key, value)| (key.to_owned(), value)).collect(),
         )?);
     }
+    ensure!(!written.is_empty(), NO_DUMP);
+    let comparison = Some((task, tool_tip(by_checksum)));
+    written.push(files.write_database("compare", |file| database.finish(comparison, options.overflow_check, file))?);
     Ok(written)
 }
 
@@ -184,17 +202,35 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn write(&self, kind: &str, (step, rank): Place, content: &Map<String, Value>) -> Result<String> {
-        let path = format!("{}/{kind}_step{step}_rank{rank}_{}.vis", self.folder.trim_end_matches('/'), self.time);
+        let name = format!("{kind}_step{step}_rank{rank}_{}.vis", self.time);
+        self.create(&name, |file| Ok(serde_json::to_writer(file, content)?))
+    }
+
+    fn write_database(&self, kind: &str, fill: impl FnOnce(&mut OutputFile) -> Result<()>) -> Result<String> {
+        self.create(&format!("{kind}_{}.vis.db", self.time), fill)
+    }
+
+    fn create(&self, name: &str, fill: impl FnOnce(&mut OutputFile) -> Result<()>) -> Result<String> {
+        let path = format!("{}/{name}", self.folder.trim_end_matches('/'));
+        let is_local = !self.folder.contains("://");
         let write = || {
-            if !self.folder.contains("://") {
-                std::fs::create_dir_all(self.folder)?;
+            if is_local {
+                DirBuilder::new().recursive(true).mode(0o777 & !OTHERS_MAY_WRITE).create(self.folder)?;
             }
             let mut file = OutputFile::create(self.session.input(), &path)?;
-            serde_json::to_writer(&mut file, content)?;
+            fill(&mut file)?;
             file.flush()?;
-            file.commit()
+            file.commit()?;
+            // Some file systems have no permissions to set, and the file is whole in any case.
+            if is_local && let Ok(written) = fs::metadata(&path) {
+                _ = fs::set_permissions(
+                    &path,
+                    Permissions::from_mode(written.permissions().mode() & !OTHERS_MAY_WRITE),
+                );
+            }
+            anyhow::Ok(())
         };
-        tokio::task::block_in_place(write).with_context(|| format!("{path} was not written"))?;
+        block_in_place(write).with_context(|| format!("{path} was not written"))?;
         Ok(path)
     }
 }

@@ -37,6 +37,17 @@ fn ranging(min: f64, max: f64) -> Value {
     })
 }
 
+/// A matrix of signed values whose Max and Norm are off by these factors.
+pub fn matrix(dtype: &str, max: f64, norm: f64) -> Value {
+    json!({ "type": "torch.Tensor", "dtype": dtype, "shape": [64, 64], "Max": 4.0 * max, "Min": -3.0, "Mean": 0.01, "Norm": 64.0 * norm })
+}
+
+/// `tensor` with other values for some fields.
+pub fn with(mut tensor: Value, fields: Value) -> Value {
+    tensor.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    tensor
+}
+
 pub fn int(value: i64) -> Value {
     json!({ "type": "int", "value": value })
 }
@@ -148,6 +159,10 @@ impl Dump {
 
     pub fn run(&self, query: &str, flags: &[&str]) -> Outcome {
         ascq(&[&["run", query, &self.path(""), "--json"], flags].concat())
+    }
+
+    pub fn against(&self, baseline: &Dump, query: &str) -> Outcome {
+        self.run(query, &["--baseline", &baseline.path("")])
     }
 }
 

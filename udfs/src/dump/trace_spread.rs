@@ -32,7 +32,8 @@ pub static TRACE_SPREAD: Function = Function {
             "effect",
             Type::Text,
             "What the call does with its own data. `makes`: the fault begins here. `may make`: it does, unless the rank already has it in \
-             this step. `carries`: it does, unless the rank ever had it. `passes`: it has the fault only if the rank has it in this step. NULL: it is clean.",
+             this step. `carries`: it does, unless the rank ever had it. `inherits`: it has the fault only if the rank ever had it. \
+             `passes`: only if the rank has it in this step. NULL: it is clean.",
         ),
         ("link", Type::Bigint, "The id that `match_calls` gave a communication call."),
         ("sends", Type::Boolean, "Whether its data goes to the others of its link."),
@@ -78,8 +79,9 @@ fn call(args: &Args, row: usize) -> Result<Call> {
         Some("makes") => Some(Effect::Makes),
         Some("may make") => Some(Effect::MayMake),
         Some("carries") => Some(Effect::Carries),
+        Some("inherits") => Some(Effect::Inherits),
         Some("passes") => Some(Effect::Passes),
-        Some(other) => return exec_err!("trace_spread: '{other}' is not makes, may make, carries or passes"),
+        Some(other) => return exec_err!("trace_spread: '{other}' is not makes, may make, carries, inherits or passes"),
     };
     let receives = match at(args.text(6), row) {
         None => None,

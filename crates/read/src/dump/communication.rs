@@ -5,6 +5,7 @@ use super::record::{Leaf, Record, Side};
 
 /// What `group` holds when the caller is no member, and the call did nothing.
 const NOT_A_MEMBER: i64 = -100;
+const REDUCTIONS: [&str; 6] = ["sum", "max", "min", "prod", "avg", "mean"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Pattern {
@@ -189,7 +190,11 @@ impl<'r, 'a> Binding<'r, 'a> {
             group,
             sent: self.sent().filter(|_| sends || serves_itself),
             received: (receives || serves_itself).then(|| self.received()),
-            received_is_reliable: api != "irecv" || self.output_repeats_arguments(),
+            received_is_reliable: match api {
+                "irecv" => self.output_repeats_arguments(),
+                "all_reduce" => self.output_keeps_shape(),
+                _ => true,
+            },
         })
     }
 
@@ -214,7 +219,13 @@ impl<'r, 'a> Binding<'r, 'a> {
         if let Some(leaf) = inputs().find(|leaf| leaf.is_group()) {
             return Some(Group { id: leaf.group_id.as_deref(), ranks: self.record.numbers(leaf) });
         }
-        match self.named("group") {
+        // MindSpore's `comm_func` takes no receive buffer, so its parameters stand elsewhere. A text is the group or the reduction.
+        let is_name = |leaf: &&Leaf| {
+            let is_reduction = |text: &str| REDUCTIONS.iter().any(|known| text.eq_ignore_ascii_case(known));
+            leaf.kind.as_deref() == Some("str")
+                && !leaf.value.as_deref().is_some_and(|text| is_reduction(text) || text.contains("Op"))
+        };
+        match self.on(Side::Argument).find(is_name).or_else(|| self.named("group")) {
             Some(leaf) if leaf.integer() == Some(NOT_A_MEMBER) => None,
             // MindSpore names its groups.
             Some(leaf) if leaf.kind.as_deref() == Some("str") => {
@@ -249,6 +260,12 @@ impl<'r, 'a> Binding<'r, 'a> {
 
     fn positional_count(&self) -> usize {
         self.on(Side::Argument).last().map_or(0, |leaf| leaf.place.top + 1)
+    }
+
+    /// False when the dumper has lost later calls, and filed their output under this name.
+    fn output_keeps_shape(&self) -> bool {
+        let shape = |buffer: Buffer| self.record.numbers(self.record.leaves.iter().find(|leaf| buffer.holds(leaf))?);
+        self.sent().and_then(shape).zip(shape(self.received())).is_none_or(|(sent, received)| sent == received)
     }
 
     /// False when the dumper filed a later call's output under this name.

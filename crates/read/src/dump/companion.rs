@@ -25,8 +25,9 @@ pub struct Companion<'r> {
 impl<'r> Companion<'r> {
     /// It is read only if `needed`.
     pub fn open(reading: &'r Reading<'r>, name: &str, needed: bool) -> Result<Self> {
+        let is_it = |file: &FileRef| file.name().contains(name.trim_end_matches(".json"));
         let mut companion = Companion { reading, loaded: None };
-        if let Some(file) = reading.part.files.iter().find(|file| needed && file.name() == name) {
+        if let Some(file) = reading.part.files.iter().skip(1).find(|file| needed && is_it(file)) {
             match read_text(reading.input, file) {
                 Ok(bytes) => companion.loaded = Some((file, bytes)),
                 Err(error) if Error::ends_query(&error) => return Err(error),

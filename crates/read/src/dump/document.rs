@@ -31,6 +31,8 @@ const LONGEST_PIECE: usize = 8 * PIECE_BYTES;
 static REPLACED_NONFINITE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""M(ax|in)": *(null|-?1\.797693134862315)"#).expect("the pattern is valid"));
 
+static STATISTIC: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""Max": -?[0-9]"#).expect("the pattern is valid"));
+
 /// Whose records to parse. Skipping the others takes half the time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Records {
@@ -38,6 +40,8 @@ pub enum Records {
     Communication,
     /// At least those that hold a NaN or an infinity.
     Nonfinite,
+    /// At least those of calls that did not return, and all until one has statistics. Nodes before them may go unvisited.
+    Unusual,
     All,
 }
 
@@ -48,6 +52,10 @@ pub struct Header {
     pub framework: Option<String>,
     pub dump_data_dir: Option<String>,
     pub nodes: i64,
+    /// The first node in which another writer may have turned a NaN into `null`, with its position.
+    pub first_blank: Option<(i64, String)>,
+    /// Nodes went unvisited, as they had statistics and nothing unusual.
+    pub was_skimmed: bool,
 }
 
 pub struct Node<'n, 'a> {
@@ -67,15 +75,14 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         header: Header::default(),
         visited: 0,
         has_data: false,
-
         is_reindented: false,
-        first_blank: None,
+        may_skim: records == Records::Unusual,
     };
     let (mut stream, mut start) = (reading.input.open(file)?, Vec::new());
-    stream.by_ref().take(WRITTEN_START.len() as u64).read_to_end(&mut start)?;
-    if start != WRITTEN_START {
+    stream.by_ref().take(order::TELLING_BYTES).read_to_end(&mut start)?;
+    if !start.starts_with(WRITTEN_START) || order::may_be_of_a_graph(&start) {
         walk.document(&order::restored(reading, read_text(reading.input, file)?)?)?;
-    } else if let Err(error) = walk.in_pieces(WRITTEN_START.chain(stream)) {
+    } else if let Err(error) = walk.in_pieces(start.as_slice().chain(stream)) {
         if Error::ends_query(&error) {
             return Err(error);
         }
@@ -83,10 +90,10 @@ pub fn each_node(reading: &Reading, records: Records, visit: impl FnMut(Node) ->
         walk.header.nodes = 0;
         walk.document(&read_text(reading.input, file)?)?;
     }
-    let Walk { header, has_data, first_blank, .. } = walk;
+    let Walk { header, has_data, .. } = walk;
     ensure!(has_data, say!("dump.no_data"));
     ensure!(header.nodes > 0 || header.task.as_deref() == Some("structure"), say!("dump.no_records"));
-    if let Some(node) = first_blank {
+    if let Some((_, node)) = &header.first_blank {
         reading.diagnostics.note(say!("dump.null_statistics", file, node));
     }
     Ok(header)
@@ -101,8 +108,7 @@ struct Walk<F> {
     has_data: bool,
     /// msprobe indents by one space.
     is_reindented: bool,
-    /// The first node in which another writer may have turned a NaN into `null`.
-    first_blank: Option<String>,
+    may_skim: bool,
 }
 
 impl<F: FnMut(Node) -> Result<()>> Walk<F> {
@@ -124,9 +130,21 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
             next.extend_from_slice(&piece[comma + 1..]);
             piece.truncate(comma);
             piece.extend_from_slice(b"}}");
-            ensure!(self.document(&piece)?, "the cut is outside the records");
+            ensure!(self.skim(&piece) || self.document(&piece)?, "the cut is outside the records");
             std::mem::swap(&mut piece, &mut next);
         }
+    }
+
+    /// Passes over a piece in which every call returned, unless an earlier one did not. Searching is far quicker than parsing.
+    fn skim(&mut self, piece: &[u8]) -> bool {
+        let count = |text: &[u8]| memmem::find_iter(piece, text).count();
+        self.may_skim = self.may_skim && count(b"\"input_args\":") + count(b"\"input\":") <= count(b"\"output\":");
+        let is_usual = self.may_skim && self.has_data && STATISTIC.is_match(piece);
+        if is_usual {
+            self.header.nodes += count(END_OF_RECORD) as i64 + 1;
+            (self.visited, self.header.was_skimmed) = (self.header.nodes, true);
+        }
+        is_usual
     }
 
     /// Returns whether `data` was its last key.
@@ -170,8 +188,8 @@ impl<F: FnMut(Node) -> Result<()>> Walk<F> {
             let wanted = records != Records::None && (records != Records::Communication || name.is_communication());
             let outcome = if wanted || is_suspect { record.read(json, &name) } else { json.skip() };
             outcome.with_context(|| say!("dump.in_node", full))?;
-            if is_suspect && self.first_blank.is_none() && record.has_blank_float() {
-                self.first_blank = Some(full.to_owned());
+            if is_suspect && self.header.first_blank.is_none() && record.has_blank_float() {
+                self.header.first_blank = Some((position, full.to_owned()));
             }
             (self.visit)(Node { position, name, record: wanted.then_some(&record) })?;
             self.visited += 1;

@@ -14,10 +14,13 @@ mod tables;
 use std::sync::Arc;
 
 use anyhow::Result;
+pub use tables::tensor_errors::parts as paired_parts;
 
 use crate::source::{Discovery, InputKind, Source};
 use crate::store::{FileRef, Folder, Input};
 use crate::table::Table;
+
+const TENSOR_FOLDER: &str = "dump_tensor_data";
 
 pub struct Dumps;
 
@@ -42,7 +45,8 @@ impl InputKind for Dumps {
         folder.file(document::DUMP_FILE).is_some()
     }
 
-    fn skips(&self, _: &Folder, child: &str) -> bool {
-        child == "dump_tensor_data"
+    /// An archive asks before it knows the folder's files, and must keep the tensors.
+    fn skips(&self, folder: &Folder, child: &str) -> bool {
+        child == TENSOR_FOLDER && !folder.files.is_empty()
     }
 }

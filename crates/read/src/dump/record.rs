@@ -65,6 +65,8 @@ pub struct Leaf<'a> {
     pub group_id: Option<Cow<'a, str>>,
     pub data_name: Option<Cow<'a, str>>,
     pub requires_grad: Option<bool>,
+    /// It is a result of a call whose `is_nan` is set, and has no statistics.
+    is_flagged: bool,
 }
 
 impl Leaf<'_> {
@@ -105,7 +107,7 @@ impl Leaf<'_> {
     pub fn nonfinite(&self) -> Option<&'static str> {
         let [max, min, _, norm] = self.figures().map(Option::unwrap_or_default);
         match () {
-            () if max.is_nan() || min.is_nan() => Some("nan"),
+            () if max.is_nan() || min.is_nan() || self.is_flagged => Some("nan"),
             () if max == f64::INFINITY => Some("inf"),
             () if min == f64::NEG_INFINITY => Some("-inf"),
             () => norm.is_nan().then_some("nan"),
@@ -129,6 +131,9 @@ pub struct Record<'a> {
     pub leaves: Vec<Leaf<'a>>,
     pub batch: Vec<BatchEntry<'a>>,
     pub has_inputs: bool,
+    pub has_output: bool,
+    /// In a `nan_check` dump, whether the device raised its overflow flag in this call.
+    pub is_nan: Option<bool>,
     /// An input is of a type that the dumper cannot describe.
     has_opaque_input: bool,
     /// The dumper made the key before the call ran.
@@ -188,7 +193,7 @@ impl<'a> Record<'a> {
         self.slots.clear();
         self.numbers.clear();
         (self.has_inputs, self.has_opaque_input, self.output_came_first) = (false, false, false);
-        self.is_recompute = None;
+        (self.has_output, self.is_nan, self.is_recompute) = (false, None, None);
         if name.kind == Kind::ParameterGradients {
             return self.side(json, Side::Gradient);
         }
@@ -198,13 +203,30 @@ impl<'a> Record<'a> {
                 self.side(json, if key == "input_kwargs" { Side::Keyword } else { Side::Argument })
             }
             "output" => {
-                self.output_came_first = !self.has_inputs;
+                (self.has_output, self.output_came_first) = (true, !self.has_inputs);
                 self.side(json, Side::Output)
             }
             "parameters" => self.side(json, Side::Parameter),
             "is_recompute" => boolean(json).map(|flag| self.is_recompute = flag),
+            "is_nan" => statistic(json).map(|flag| self.is_nan = flag.map(|flag| flag != 0.0)),
             _ => json.skip(),
-        })
+        })?;
+        if self.is_nan == Some(true) {
+            self.flag_results();
+        }
+        Ok(())
+    }
+
+    /// The flag does not say which result is bad. A call with no tensor among them gets a None to bear it.
+    fn flag_results(&mut self) {
+        let is_result = |leaf: &Leaf| leaf.place.side == Side::Output && leaf.is_tensor();
+        if !self.leaves.iter().any(is_result) {
+            let place = Place { side: Side::Output, ..Place::default() };
+            self.leaves.push(Leaf { place, is_flagged: true, ..Leaf::default() });
+        }
+        for leaf in self.leaves.iter_mut().filter(|leaf| is_result(leaf)) {
+            leaf.is_flagged = leaf.statistics[0].is_none();
+        }
     }
 
     fn side(&mut self, json: &mut Json<'a>, side: Side) -> Result<()> {

@@ -2,8 +2,10 @@
 
 pub mod csv;
 pub mod json;
+pub mod new_database;
 pub mod number;
 pub mod sqlite;
+pub mod tensor;
 
 use anyhow::Result;
 use ascq_base::text;

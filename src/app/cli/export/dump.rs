@@ -12,7 +12,7 @@ use crate::export::vis::{self, VisOptions};
 pub enum Kind {
     /// Graphs of a precision dump, for the viewer of msprobe; with --baseline, a comparison
     Vis {
-        /// The folder to write into: one .vis file for each step and rank
+        /// The folder to write into: one .vis.db for msprobe 26, and a .vis for each step and rank for 1.2.2
         #[arg(short, long, value_name = "DIR")]
         output: String,
 

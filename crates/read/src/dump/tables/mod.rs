@@ -1,8 +1,10 @@
 //! The tables of a precision dump.
 
 mod calls;
+mod gaps;
 mod layer_mapping;
 mod nodes;
+pub mod tensor_errors;
 mod tensors;
 
 use anyhow::Result;
@@ -16,8 +18,17 @@ use crate::dump::discovery::Files;
 use crate::row;
 use crate::table::{Column, Reading, Rows, Table, Type};
 
-pub static TABLES: &[&Table] =
-    &[&FILES, &nodes::NODES, &tensors::TENSORS, &tensors::NONFINITE, &calls::CALLS, &STRUCTURE, &LAYER_MAPPING];
+pub static TABLES: &[&Table] = &[
+    &FILES,
+    &nodes::NODES,
+    &tensors::TENSORS,
+    &tensors::NONFINITE,
+    &calls::CALLS,
+    &STRUCTURE,
+    &gaps::GAPS,
+    &tensor_errors::TENSOR_ERRORS,
+    &LAYER_MAPPING,
+];
 
 const RANK: Column = Column::bigint("rank", "Global rank; 0 for a process outside a distributed job.");
 const STEP: Column = Column::bigint("step", "Training step; 0 if no `stepN` folder names it.");
@@ -34,6 +45,10 @@ const CALL_INDEX: Column =
     Column::bigint("call_index", "Which call of this API or module it is in the rank's step, from 0.");
 const PARENT: Column =
     Column::text("parent", "The module call that it ran in; NULL at the top level, and at dump level L1.");
+
+const SIDE: Column =
+    Column::text("side", "`input`, `output`, `parameter` (of a module) or `gradient` (of a parameter).");
+const ORDINAL: Column = Column::bigint("ordinal", "Its place among the node's values on this side, from 0.");
 
 const NONFINITE_INPUTS: Column = Column::new(
     "nonfinite_inputs",

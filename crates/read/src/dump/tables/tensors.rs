@@ -32,9 +32,9 @@ const COLUMNS: &[Column] = &[
     NAME,
     DIRECTION,
     CALL_INDEX,
-    Column::text("side", "`input`, `output`, `parameter` (of a module) or `gradient` (of a parameter)."),
+    SIDE,
     Column::text("slot", "Its position or keyword; nesting appends `.INDEX` or `.KEY`."),
-    Column::bigint("ordinal", "Its place among the node's values on this side, from 0."),
+    ORDINAL,
     Column::bigint("entry", "In a `batch_isend_irecv` call, the index of its message; otherwise 0."),
     Column::text(
         "content",
@@ -61,6 +61,7 @@ const COLUMNS: &[Column] = &[
         "recorded_inputs",
         "How much of what its node took is on record: `all`; `some`, if the dumper could not describe a value; or `none`, as in a dump of outputs only.",
     ),
+    Column::bigint("elements", "How many elements a tensor has; NULL if a size is symbolic."),
 ];
 
 fn read(reading: &Reading, rows: &mut Rows, records: Records) -> Result<()> {
@@ -116,11 +117,16 @@ fn read(reading: &Reading, rows: &mut Rows, records: Records) -> Result<()> {
                 leaf.requires_grad,
                 leaf.data_name.as_deref(),
                 recorded_inputs,
+                record.numbers(leaf).filter(|_| is_tensor).and_then(elements),
             ])?;
         }
         Ok(())
     };
     document::each_node(reading, records, push).map(drop)
+}
+
+fn elements(shape: &[i64]) -> Option<i64> {
+    shape.iter().try_fold(1i64, |product, &length| product.checked_mul(length).filter(|_| length >= 0))
 }
 
 fn content(name: &NodeName, record: &Record, calls: &[Call], leaf: &Leaf) -> &'static str {

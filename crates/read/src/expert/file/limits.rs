@@ -12,9 +12,6 @@ pub const MAX_ELEMENTS: usize = 1 << 27;
 
 pub const MAX_LAYERS: usize = 512;
 
-/// Each builds at most one object, so this bounds what a pickle takes in memory.
-pub const MAX_PICKLE_OPCODES: usize = 1 << 23;
-
 pub fn check_bytes(what: Message, bytes: u64) -> Result<()> {
     ensure!(bytes <= MAX_FILE_BYTES, Error::limit(say!("limit.gib_of", what, gib = MAX_FILE_BYTES >> 30)));
     Ok(())

@@ -3,8 +3,6 @@
 mod csv;
 mod json;
 pub(super) mod limits;
-mod npy;
-mod pickle;
 #[cfg(test)]
 mod samples;
 mod tensor;
@@ -12,10 +10,8 @@ mod tensor;
 mod tests;
 mod torch;
 
-use std::io::Read;
-
-use anyhow::{Result, bail, ensure};
-use ascq_base::{Error, Message, say, text};
+use anyhow::{Result, bail};
+use ascq_base::{Message, say, text};
 use bytes::Bytes;
 pub(super) use tensor::Tensor;
 
@@ -58,7 +54,7 @@ pub(super) fn read(input: &Input, file: &FileRef) -> Result<Content> {
 pub(super) fn parse(bytes: Bytes) -> Result<Content> {
     match &bytes[..] {
         [b'P', b'K', ..] => torch::parse(bytes),
-        [0x93, ..] => npy::parse(bytes).map(Content::bare),
+        [0x93, ..] => Tensor::from_npy(bytes).map(Content::bare),
         [0x80, ..] => {
             bail!(say!("tensor.plain_pickle"))
         }
@@ -72,11 +68,4 @@ pub(super) fn parse(bytes: Bytes) -> Result<Content> {
             }
         }
     }
-}
-
-fn expand(packed: impl Read, limit: u64) -> Result<Bytes> {
-    let mut content = Vec::new();
-    packed.take(limit + 1).read_to_end(&mut content)?;
-    ensure!(content.len() as u64 <= limit, Error::limit(say!("limit.expands", limit)));
-    Ok(content.into())
 }

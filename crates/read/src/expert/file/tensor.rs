@@ -5,46 +5,10 @@ use ascq_base::{Error, say};
 use bytes::Bytes;
 
 use super::limits::check_elements;
+use crate::format::tensor::{Element, Layout, npy};
 
 /// Steps, layers and experts.
 const MAX_DIMENSIONS: usize = 3;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    Signed,
-    Unsigned,
-    Float,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Element {
-    kind: Kind,
-    bytes: usize,
-    big_endian: bool,
-}
-
-impl Element {
-    pub fn new(kind: Kind, bytes: usize, big_endian: bool) -> Option<Self> {
-        let sizes: &[usize] = if kind == Kind::Float { &[4, 8] } else { &[1, 2, 4, 8] };
-        sizes.contains(&bytes).then_some(Element { kind, bytes, big_endian })
-    }
-
-    pub fn bytes(self) -> usize {
-        self.bytes
-    }
-
-    fn value(self, raw: &[u8]) -> f64 {
-        let append = |bits: u64, byte: &u8| bits << 8 | u64::from(*byte);
-        let bits = if self.big_endian { raw.iter().fold(0, append) } else { raw.iter().rev().fold(0, append) };
-        let unused = 64 - 8 * self.bytes;
-        match (self.kind, self.bytes) {
-            (Kind::Unsigned, _) => bits as f64,
-            (Kind::Signed, _) => ((bits << unused) as i64 >> unused) as f64,
-            (Kind::Float, 4) => f32::from_bits(bits as u32).into(),
-            (Kind::Float, _) => f64::from_bits(bits),
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Tensor {
@@ -57,31 +21,24 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub fn view(data: Bytes, element: Element, offset: usize, shape: Vec<usize>, strides: Vec<usize>) -> Result<Self> {
+    pub fn view(data: Bytes, layout: Layout) -> Result<Self> {
+        let shape = &layout.shape;
+        ensure!(!layout.element.is_narrow_float(), say!("tensor.half"));
         ensure!(
             shape.len() <= MAX_DIMENSIONS,
             say!("tensor.dimensions", count = shape.len(), max_dimensions = MAX_DIMENSIONS)
         );
-        ensure!(
-            shape.len() == strides.len(),
-            say!("tensor.strides", dimensions = shape.len(), strides = strides.len())
-        );
         ensure!(!shape.contains(&0), say!("tensor.empty", shape = format!("{shape:?}")));
-        check_elements(shape.iter().fold(1, |product, &length| length.saturating_mul(product)))?;
-        let reach =
-            |last: usize, (length, stride): (&usize, &usize)| last.saturating_add((length - 1).saturating_mul(*stride));
-        let needed = shape.iter().zip(&strides).fold(offset, reach).saturating_add(1);
-        let stored = data.len() / element.bytes;
-        ensure!(needed <= stored, say!("tensor.too_few", shape = format!("{shape:?}"), needed, stored));
+        check_elements(layout.elements())?;
+        layout.check(data.len() as u64)?;
+        let Layout { element, offset, shape, strides } = layout;
         Ok(Tensor { data, element, offset, shape, strides })
     }
 
-    /// Elements with no gaps, the last index running fastest unless `first_fastest`.
-    pub fn dense(data: Bytes, element: Element, shape: Vec<usize>, first_fastest: bool) -> Result<Self> {
-        let faster = |axis: usize| if first_fastest { &shape[..axis] } else { &shape[axis + 1..] };
-        let stride = |axis: usize| faster(axis).iter().fold(1, |product, &length| length.saturating_mul(product));
-        let strides = (0..shape.len()).map(stride).collect();
-        Self::view(data, element, 0, shape, strides)
+    pub fn from_npy(bytes: Bytes) -> Result<Self> {
+        let (layout, start) = npy::header(&bytes)?;
+        let tensor = Self::view(bytes.slice(start..), layout.clone())?;
+        npy::check_length(&layout, tensor.data.len() as u64).map(|()| tensor)
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -111,7 +68,7 @@ impl Tensor {
     pub fn row(&self, outer: usize, inner: usize) -> impl Iterator<Item = f64> {
         let strides = padded(&self.strides, 0);
         let start = self.offset + outer * strides[0] + inner * strides[1];
-        let size = self.element.bytes;
+        let size = self.element.bytes();
         (0..self.lengths()[2])
             .map(move |index| self.element.value(&self.data[(start + index * strides[2]) * size..][..size]))
     }
@@ -166,7 +123,7 @@ impl Nested {
     }
 
     pub fn finish(self) -> Result<Tensor> {
-        let element = Element { kind: Kind::Float, bytes: 8, big_endian: false };
-        Tensor::dense(self.data.into(), element, self.lengths.into_iter().flatten().collect(), false)
+        let layout = Layout::dense(Element::DOUBLE, self.lengths.into_iter().flatten().collect(), false);
+        Tensor::view(self.data.into(), layout)
     }
 }

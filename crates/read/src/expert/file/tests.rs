@@ -1,14 +1,15 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::samples::*;
 use super::*;
 use crate::expert::load::{self, Load};
 use crate::expert::placement::Placement;
+use crate::format::tensor::pickle::MAX_PICKLE_OPCODES;
+use crate::format::tensor::torch::expand;
 
 fn placement(bytes: impl AsRef<[u8]>) -> Result<Placement> {
     Placement::from_content(&parse(bytes.as_ref().to_vec().into())?)?.context("no placement")
@@ -130,7 +131,7 @@ fn sizes_over_a_limit_are_refused_before_they_are_built() {
     assert_refused(placement(map_pt(b"]q\x09h\x09a", &MAP)), "nested more than 3 deep");
     assert_refused(placement("[".repeat(100_000)), "nested more than 3 deep");
     assert_refused(placement(format!("[{}", ",".repeat(limits::MAX_ELEMENTS))), numbers);
-    assert_refused(placement(map_pt(&b"(".repeat(limits::MAX_PICKLE_OPCODES), &MAP)), "limit of 8388608");
+    assert_refused(placement(map_pt(&b"(".repeat(MAX_PICKLE_OPCODES), &MAP)), "limit of 8388608");
     let devices = vec![r#"{"device_expert": [0]}"#; 4097].join(",");
     assert_refused(placement(format!(r#"{{"layer_list": [{{"device_list": [{devices}]}}]}}"#)), "limit of 4096");
     assert_refused(expand(std::io::repeat(0), 100), "expands beyond");
@@ -143,36 +144,6 @@ fn sizes_over_a_limit_are_refused_before_they_are_built() {
     let directory = memchr::memmem::find(&claims_two_gib, b"PK\x01\x02").unwrap();
     claims_two_gib[directory + 24..][..4].copy_from_slice(&(1u32 << 31).to_le_bytes());
     assert_refused(placement(claims_two_gib), "over the limit of 1 GiB");
-}
-
-fn mutate(original: &[u8], rng: &mut ChaCha8Rng) -> Vec<u8> {
-    const TOKENS: [&[u8]; 10] = [
-        b"\xff\xff\xff\x7f",
-        b"\0\0\0\0",
-        b"99999999999999999999",
-        b"-1",
-        b"[]",
-        b"null",
-        b"1e999",
-        b"9223372036854775807",
-        b"h\x01",
-        b"(",
-    ];
-    let mut bytes = original.to_vec();
-    for _ in 0..rng.random_range(1..=3) {
-        let start = rng.random_range(0..=bytes.len());
-        let end = bytes.len().min(start + [0, 1, 1, 4, 20, 1000].choose(rng).unwrap());
-        let from = rng.random_range(0..original.len());
-        let insert = match rng.random_range(0..5) {
-            0 => Vec::new(),
-            1 => (start..end).map(|_| rng.random::<u8>()).collect(),
-            2 => bytes[start..end].iter().map(|byte| byte ^ (1u8 << rng.random_range(0..8u32))).collect(),
-            3 => TOKENS.choose(rng).unwrap().to_vec(),
-            _ => original[from..original.len().min(from + rng.random_range(1..30))].to_vec(),
-        };
-        bytes.splice(start..end, insert);
-    }
-    bytes
 }
 
 /// Gives whether the mutated file was still readable. The pickle is also mutated inside its archive, past the checksum.

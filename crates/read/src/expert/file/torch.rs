@@ -1,4 +1,4 @@
-//! PyTorch's `.pt`: a ZIP archive of one pickle and the raw storages that its tensors view.
+//! Placements and loads that `torch.save` wrote.
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -6,20 +6,20 @@ use std::io::Cursor;
 use anyhow::{Context, Result, bail};
 use ascq_base::say;
 use bytes::Bytes;
-use zip::ZipArchive;
 
 use super::limits::{check_bytes, check_elements};
-use super::pickle::{Id, Name, Object, Pickle};
-use super::tensor::{Element, Nested, Tensor};
-use super::{COUNT_KEY, Content, MAP_KEY, SLOT_COUNT_KEY, expand};
+use super::tensor::{Nested, Tensor};
+use super::{COUNT_KEY, Content, MAP_KEY, SLOT_COUNT_KEY};
+use crate::format::tensor::pickle::{Id, Object, Pickle};
+use crate::format::tensor::torch::{Archive, PICKLE_ENTRY};
 
 const RECORDED_MAP_KEY: &str = "last_physical_to_logical_map";
 
 pub(super) fn parse(bytes: Bytes) -> Result<Content> {
-    let mut archive = Archive::open(bytes)?;
-    let source = archive.entry("data.pkl")?;
-    let pickle = Pickle::parse(&source).context("data.pkl")?;
-    let mut reader = Reader { pickle: &pickle, archive, elements: 0 };
+    let mut entries = Entries { archive: Archive::open(Cursor::new(bytes))?, read: HashMap::new(), expanded: 0 };
+    let source = entries.get(PICKLE_ENTRY)?;
+    let pickle = Pickle::parse(&source).context(PICKLE_ENTRY)?;
+    let mut reader = Reader { pickle: &pickle, entries, elements: 0 };
     if !matches!(pickle.get(pickle.root), Object::Dict(_)) {
         return reader.tensor(pickle.root).map(Content::bare);
     }
@@ -34,50 +34,29 @@ pub(super) fn parse(bytes: Bytes) -> Result<Content> {
     Ok(Content { map, counts, slot_counts: slot_counts.collect::<Result<_>>()?, ..Content::default() })
 }
 
-struct Archive {
-    zip: ZipArchive<Cursor<Bytes>>,
-    /// The one folder, which may have any name, that holds all entries.
-    folder: Vec<u8>,
-    big_endian: bool,
-    entries: HashMap<String, Bytes>,
+struct Entries {
+    archive: Archive<Cursor<Bytes>>,
+    read: HashMap<String, Bytes>,
     expanded: u64,
 }
 
-impl Archive {
-    fn open(bytes: Bytes) -> Result<Self> {
-        let zip = ZipArchive::new(Cursor::new(bytes)).with_context(|| say!("tensor.zip_cut"))?;
-        let folder = zip.file_names_raw().find_map(|name| name.strip_suffix(b"/data.pkl"));
-        let folder = folder.with_context(|| say!("tensor.zip_foreign"))?.to_vec();
-        let mut archive = Archive { zip, folder, big_endian: false, entries: HashMap::new(), expanded: 0 };
-        archive.big_endian = archive.index("byteorder").is_some() && archive.entry("byteorder")? == "big";
-        Ok(archive)
-    }
-
-    fn index(&self, name: &str) -> Option<usize> {
-        self.zip.index_for_name_raw(&[&self.folder, &b"/"[..], name.as_bytes()].concat())
-    }
-
-    fn entry(&mut self, name: &str) -> Result<Bytes> {
-        if let Some(content) = self.entries.get(name) {
+impl Entries {
+    fn get(&mut self, name: &str) -> Result<Bytes> {
+        if let Some(content) = self.read.get(name) {
             return Ok(content.clone());
         }
-        let mut unpack = || -> Result<Bytes> {
-            let index = self.index(name).with_context(|| say!("file.missing"))?;
-            let entry = self.zip.by_index(index)?;
-            let size = entry.size();
+        let content = self.archive.read(name, |size| {
             self.expanded = self.expanded.saturating_add(size);
-            check_bytes(say!("archive.expanded"), self.expanded)?;
-            expand(entry, size)
-        };
-        let content = unpack().with_context(|| say!("place.entry", name = ascq_base::text::excerpt(name)))?;
-        self.entries.insert(name.to_owned(), content.clone());
+            check_bytes(say!("archive.expanded"), self.expanded)
+        })?;
+        self.read.insert(name.to_owned(), content.clone());
         Ok(content)
     }
 }
 
 struct Reader<'a> {
     pickle: &'a Pickle<'a>,
-    archive: Archive,
+    entries: Entries,
     /// Counted over the whole file, since a pickle can mention one tensor any number of times.
     elements: usize,
 }
@@ -112,20 +91,7 @@ impl Reader<'_> {
     }
 
     fn rebuild(&mut self, arguments: Id) -> Result<Tensor> {
-        let pickle = self.pickle;
-        let sizes = |id: Id| pickle.list(id)?.iter().map(|&item| pickle.size(item)).collect::<Option<Vec<_>>>();
-        let described = || {
-            let &[storage, offset, shape, strides, ..] = pickle.list(arguments)? else { return None };
-            let Object::Storage(description) = pickle.get(storage) else { return None };
-            let &[_, kind, key, ..] = pickle.list(*description)? else { return None };
-            let (Object::Name(Name::StorageType(kind)), Object::Text(key)) = (pickle.get(kind), pickle.get(key)) else {
-                return None;
-            };
-            Some((*kind, *key, pickle.size(offset)?, sizes(shape)?, sizes(strides)?))
-        };
-        let (kind, key, offset, shape, strides) = described().with_context(|| say!("tensor.description"))?;
-        let element = kind.and_then(|(kind, bytes)| Element::new(kind, bytes, self.archive.big_endian));
-        let element = element.with_context(|| say!("tensor.half"))?;
-        Tensor::view(self.archive.entry(&format!("data/{key}"))?, element, offset, shape, strides)
+        let (storage, layout) = self.entries.archive.describe(self.pickle, arguments)?;
+        Tensor::view(self.entries.get(&storage)?, layout)
     }
 }

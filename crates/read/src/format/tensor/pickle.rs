@@ -6,14 +6,16 @@ use anyhow::{Context, Result, bail, ensure};
 use ascq_base::text::excerpt;
 use ascq_base::{Error, say};
 
-use super::limits::MAX_PICKLE_OPCODES;
-use super::tensor::Kind;
+use super::Kind;
+
+/// Each builds at most one object, so this bounds what a pickle takes in memory.
+pub const MAX_PICKLE_OPCODES: usize = 1 << 23;
 
 /// Objects refer to each other by number, so that shared, cyclic and deep ones cost nothing to hold or drop.
-pub(super) type Id = usize;
+pub type Id = usize;
 
 #[derive(Debug)]
-pub(super) enum Object<'a> {
+pub enum Object<'a> {
     None,
     Integer(i64),
     Float(f64),
@@ -30,17 +32,23 @@ pub(super) enum Object<'a> {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Name {
+pub enum Name {
     RebuildTensor,
     OrderedDict,
-    /// The kind and size of its elements, if they are of a kind that is read.
-    StorageType(Option<(Kind, usize)>),
+    /// The kind and size of a storage's or a tensor's elements.
+    Elements(Kind, usize),
+    /// A storage of pairs of floats of this size.
+    Complex(usize),
+    /// How an NPU had arranged the elements. They are saved in the ordinary way.
+    NpuFormat,
 }
 
 fn allowed(module: &str, name: &str) -> Result<Name> {
-    let storage = |kind, bytes| Name::StorageType(Some((kind, bytes)));
+    let storage = Name::Elements;
     Ok(match (module, name) {
-        ("torch._utils", "_rebuild_tensor_v2") => Name::RebuildTensor,
+        ("torch._utils", "_rebuild_tensor_v2" | "_rebuild_tensor_v3")
+        | ("torch_npu.utils.storage", "_rebuild_npu_tensor") => Name::RebuildTensor,
+        ("torch_npu.npu._format", "Format") => Name::NpuFormat,
         ("collections", "OrderedDict") => Name::OrderedDict,
         ("torch", "LongStorage") => storage(Kind::Signed, 8),
         ("torch", "IntStorage") => storage(Kind::Signed, 4),
@@ -49,13 +57,23 @@ fn allowed(module: &str, name: &str) -> Result<Name> {
         ("torch", "ByteStorage" | "BoolStorage") => storage(Kind::Unsigned, 1),
         ("torch", "FloatStorage") => storage(Kind::Float, 4),
         ("torch", "DoubleStorage") => storage(Kind::Float, 8),
-        ("torch", "HalfStorage" | "BFloat16Storage") => Name::StorageType(None),
+        ("torch", "HalfStorage") => storage(Kind::Float, 2),
+        ("torch", "BFloat16Storage") => storage(Kind::Bfloat, 2),
+        ("torch", "ComplexFloatStorage") => Name::Complex(4),
+        ("torch", "ComplexDoubleStorage") => Name::Complex(8),
+        // Newer types have no storage of their own, and the tensor names them.
+        ("torch.storage", "UntypedStorage") => storage(Kind::Unsigned, 1),
+        ("torch", "float8_e4m3fn") => storage(Kind::E4m3, 1),
+        ("torch", "float8_e5m2") => storage(Kind::Float, 1),
+        ("torch", "uint16") => storage(Kind::Unsigned, 2),
+        ("torch", "uint32") => storage(Kind::Unsigned, 4),
+        ("torch", "uint64") => storage(Kind::Unsigned, 8),
         _ => bail!(say!("pickle.name_refused", name = excerpt(&format!("{module}.{name}")))),
     })
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Pickle<'a> {
+pub struct Pickle<'a> {
     objects: Vec<Object<'a>>,
     pub root: Id,
 }
@@ -177,6 +195,7 @@ impl<'a> Machine<'a> {
                 let (arguments, callee) = (self.pop()?, self.pop()?);
                 match (&self.objects[callee], &self.objects[arguments]) {
                     (Object::Name(Name::RebuildTensor), _) => Object::Tensor(arguments),
+                    (Object::Name(Name::NpuFormat), _) => Object::None,
                     (Object::Name(Name::OrderedDict), Object::List(none)) if none.is_empty() => {
                         Object::Dict(Vec::new())
                     }

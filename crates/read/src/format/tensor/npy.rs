@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use ascq_base::say;
 use ascq_base::text::excerpt;
-use bytes::Bytes;
 use regex::Regex;
 
-use super::tensor::{Element, Kind, Tensor};
+use super::{Element, Kind, Layout};
 
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"['"](descr|fortran_order|shape)['"] *: *(\([^)]*\)|[^,}]*)"#).expect("the pattern is valid")
 });
 
-pub(super) fn parse(bytes: Bytes) -> Result<Tensor> {
+/// The layout, and where the elements start. `bytes` begin the file.
+pub fn header(bytes: &[u8]) -> Result<(Layout, usize)> {
     let (start, length) = match bytes.strip_prefix(b"\x93NUMPY") {
         Some(&[1, _, low, high, ..]) => (10, usize::from(u16::from_le_bytes([low, high]))),
         Some(&[2 | 3, _, a, b, c, d, ..]) => (12, u32::from_le_bytes([a, b, c, d]) as usize),
@@ -36,12 +36,15 @@ pub(super) fn parse(bytes: Bytes) -> Result<Tensor> {
     let lengths = written.trim_matches(['(', ')']).split(',').map(str::trim).filter(|length| !length.is_empty());
     let shape = lengths.take(64).map(|length| length.trim_end_matches('L').parse()).collect::<Result<_, _>>();
     let shape = shape.ok().with_context(|| say!("tensor.npy_shape", shape = excerpt(written)))?;
-    let data = bytes.slice(start + length..);
-    let stored = data.len();
-    let tensor = Tensor::dense(data, element, shape, first_fastest)?;
-    let needed = tensor.elements() * element.bytes();
-    ensure!(needed == stored, say!("tensor.npy_bytes", shape = format!("{:?}", tensor.shape()), needed, stored));
-    Ok(tensor)
+    Ok((Layout::dense(element, shape, first_fastest), start + length))
+}
+
+/// Fails unless the `stored` bytes after the header are exactly the elements.
+pub fn check_length(layout: &Layout, stored: u64) -> Result<()> {
+    layout.check(stored)?;
+    let needed = layout.elements() as u64 * layout.element.bytes() as u64;
+    ensure!(needed == stored, say!("tensor.npy_bytes", shape = format!("{:?}", layout.shape), needed, stored));
+    Ok(())
 }
 
 fn element(descr: &str) -> Option<Element> {
@@ -49,7 +52,7 @@ fn element(descr: &str) -> Option<Element> {
     let kind = match kind {
         b'i' => Kind::Signed,
         b'u' | b'b' => Kind::Unsigned,
-        b'f' => Kind::Float,
+        b'f' if size != b'1' => Kind::Float,
         _ => return None,
     };
     Element::new(kind, usize::from(size - b'0'), order == b'>')
