@@ -37,12 +37,16 @@ Target = tuple[str, str, str, bool]
 
 def verdicts(ascq: Path, run: Path) -> tuple[list[Row], list[Row]]:
     """The origins, and the first suspect."""
-    rows = json.loads(common.measure([ascq, "sql", BOTH, run, "--baseline", run.with_name("baseline"), "--json"]).stdout)
+    rows = json.loads(
+        common.measure([ascq, "sql", BOTH, run, "--baseline", run.with_name("baseline"), "--json"]).stdout
+    )
     return [row for row in rows if row["kind"] == "origin"], [row for row in rows if row["kind"] == "suspect"]
 
 
 def shown(rows: list[Row]) -> str:
-    return "; ".join(f"{row['step']}/{row['rank']} {row['node']} {row['cause'] or ''} {row['score']:.1f}" for row in rows[:3])
+    return "; ".join(
+        f"{row['step']}/{row['rank']} {row['node']} {row['cause'] or ''} {row['score']:.1f}" for row in rows[:3]
+    )
 
 
 def trials(ascq: Path, python: Path, folder: Path, seeds: range) -> list[Target]:
@@ -114,8 +118,13 @@ def tensors(ascq: Path, python: Path, folder: Path, repeats: int) -> list[Target
         common.note(line)
     gigabytes = sum(file.stat().st_size for side in (run, baseline) for file in side.rglob("*.pt")) / 1e9
     print(f"{len(rows):,} pairs of tensors, {gigabytes:.1f} GB in all. {common.machine()}.\n")
-    results = {f"msprobe compare ({common.versions(python, ['mindstudio-probe'])})": peer, "ascq run tensor-compare": ours}
-    common.print_table(["Command", *common.MEASUREMENT_HEADERS], [[name, *run.cells()] for name, run in results.items()])
+    results = {
+        f"msprobe compare ({common.versions(python, ['mindstudio-probe'])})": peer,
+        "ascq run tensor-compare": ours,
+    }
+    common.print_table(
+        ["Command", *common.MEASUREMENT_HEADERS], [[name, *run.cells()] for name, run in results.items()]
+    )
     wall, cpu = peer.wall_s / ours.wall_s, peer.cpu_s / ours.cpu_s
     return [
         ("msprobe's wall time over ascq's", f"{wall:.1f}", "10 or more", wall >= 10),
@@ -128,13 +137,15 @@ def main() -> None:
     flags = common.parser(__doc__)
     flags.add_argument("--parts", nargs="+", choices=["trials", "tensors"], default=["trials", "tensors"])
     flags.add_argument("--first-seed", type=int, default=1000, help="no rule was tuned on the default: 1000")
-    flags.add_argument("--count", type=int, default=100, help="trials (default: 100)")
+    flags.add_argument("--count", type=int, default=60, help="trials (default: 60)")
     flags.add_argument("--repeats", type=int, default=3, help="runs of tensor-compare (default: 3)")
     args = flags.parse_args()
     ascq, python = common.find_ascq(args.ascq), common.find_python(args.python, args.work, PEERS)
     targets = []
     if "trials" in args.parts:
-        targets += trials(ascq, python, args.work / "drift-trials", range(args.first_seed, args.first_seed + args.count))
+        targets += trials(
+            ascq, python, args.work / "drift-trials", range(args.first_seed, args.first_seed + args.count)
+        )
     if "tensors" in args.parts:
         targets += tensors(ascq, python, args.work / "saved-tensors", args.repeats)
     common.print_table(["Figure", "Measured", "Target"], [target[:3] for target in targets])

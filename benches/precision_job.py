@@ -79,6 +79,9 @@ def draw(seed: int) -> tuple[Job, Fault]:
     rng = random.Random(seed)
     tp, dp = rng.choice([(1, 1), (1, 1), (2, 1), (1, 2), (2, 2)])
     style, layers = rng.choice(["gpt", "gpt", "llama", "llama", "experts"]), rng.choice([2, 2, 3, 4])
+    if style == "experts":
+        # A fault on one rank of a tensor group would route its tokens otherwise, and the job would fail.
+        tp, dp = 1, max(tp, dp)
     optimizer, level = rng.choice(["sgd", "adam"]), rng.choice(["mix", "mix", "L1"])
     job = Job(seed, style, rng.choice([32, 64, 128]), layers, rng.choice([16, 32, 64]), tp, dp, optimizer, level)
     absent = ("silu", "rsqrt") if style == "gpt" else ("gelu", "layer_norm")

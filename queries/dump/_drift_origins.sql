@@ -8,8 +8,15 @@ WITH candidates AS (
     -- Without communication on record (level L0, or DDP's own), anything may have come from another rank.
     t.cause IN ('computed', 'random') AND t.is_plain AND (t.kind = 'api' OR talks.rank IS NOT NULL)
       AND (t.step > lost.step OR (t.step = lost.step AND t.position > lost.position)) IS NOT TRUE AS is_certain,
-    rank() OVER (ORDER BY t.step, t.cause = 'input' AND talks.rank IS NULL, t.clock) = 1 AS is_first
-  FROM (SELECT * FROM _drift_trace WHERE turn = origin) t
+    -- Then a rank that was given the difference comes second, unless it seems to arise in that very module elsewhere.
+    rank() OVER (
+      ORDER BY t.step, talks.rank IS NULL AND (t.cause = 'input') <> (t.is_given_somewhere AND t.is_made_somewhere), t.clock
+    ) = 1 AS is_first
+  FROM (
+    SELECT *, bool_or(cause = 'input') OVER same_module AS is_given_somewhere, bool_or(cause <> 'input') OVER same_module AS is_made_somewhere
+    FROM _drift_trace WHERE turn = origin
+    WINDOW same_module AS (PARTITION BY step, regexp_replace(node, '\.(forward|backward|parameters_grad)[.0-9]*$', ''))
+  ) t
   LEFT JOIN _drift_undumped news ON news.first_entry = t.turn AND news.is_news
   LEFT JOIN (SELECT DISTINCT step, rank FROM _dump_calls) talks ON talks.step = t.step AND talks.rank = t.rank
   LEFT JOIN _dump_lost_calls lost ON lost.rank = t.rank

@@ -47,11 +47,12 @@ judged AS (
 explained AS (
   SELECT
     *,
-    CASE WHEN has_equal_inputs THEN own_step ELSE gain * greatest(own_step, earlier_step) END AS least_error,
+    CASE WHEN has_equal_inputs THEN own_step ELSE gain * greatest(own_step, earlier_step, $noise_float32) END AS least_error,
     CASE WHEN has_equal_inputs THEN 0 ELSE gain * greatest(given_peak, given_choice, around) END AS fair_peak,
     CASE WHEN has_equal_inputs THEN 0 ELSE
       gain * greatest(
-        given_norm, given_choice, greatest(given_peak, around) * least(1, $peak_slack * concentration),
+        given_norm, given_choice,
+        greatest(given_peak, around) * least(1, $peak_slack * concentration) / CASE WHEN has_elements THEN $element_slack ELSE 1 END,
         CASE WHEN is_rerouted THEN $rerouted_share * concentration * concentration END
       )
     END AS fair_norm,

@@ -7,10 +7,12 @@
 -- @threshold step_bfloat16     DOUBLE = 0.0078125 The same for bfloat16: 2^-7.
 -- @threshold step_float16      DOUBLE = 0.000977  The same for float16: 2^-10.
 -- @threshold step_float32      DOUBLE = 8e-6      Some 70 steps of a float32, since its sums have no wider type to run in.
+-- @threshold noise_float32     DOUBLE = 3e-5      The same once inputs differ, which an optimizer such as Adam brings about within one step.
 -- @threshold least_float16     DOUBLE = 5.97e-8   The step between float16's subnormals: 2^-24.
 -- @threshold origin_score      DOUBLE = 3.5       Sound ops rarely score over 2.5, and a 5% fault in bfloat16 rarely under 4.
 -- @threshold certain_growth    DOUBLE = 100       No sound op amplifies an error this much.
 -- @threshold peak_slack        DOUBLE = 2         A Max or Min is one element, which may be off by this multiple of the usual error.
+-- @threshold element_slack     DOUBLE = 4         The worst of all elements is off by about this multiple of what the Max shows.
 -- @threshold norm_slack        DOUBLE = 0.7       A Norm averages the errors out, and is off by its own rounding: on average this share of a step.
 -- @threshold rerouted_share    DOUBLE = 0.25      A token that takes another way moves a Norm by this share of the largest element's part in it.
 -- @threshold ambient_calls     BIGINT = 32        About one layer. The errors of so many calls stand for what statistics do not show.

@@ -6,7 +6,6 @@ TENSORBOARD is the program in an environment with mindstudio-probe and tensorboa
 NODE is a communication call of the first step and rank that differs from the baseline.
 """
 
-import json
 import shutil
 import socket
 import subprocess
@@ -36,11 +35,10 @@ def look(page, port, node, screenshot):
     table = viewer.locator("table:visible", has_text="Max diff").first
     table.wait_for()
     page.wait_for_timeout(2000)
-    drawn = viewer.locator(f"svg:visible text:text-is('{node}')")
-    drawn.first.click(button="right", force=True)
+    viewer.locator(f"svg rect[name$='{node}']:visible").first.click(button="right", force=True)
     page.wait_for_timeout(2000)
     page.screenshot(path=screenshot)
-    return {"drawn": drawn.count(), "text": viewer.locator("body").inner_text()}
+    return viewer.locator("body").inner_text()
 
 
 def main():
@@ -55,7 +53,7 @@ def main():
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
             page = browser.new_page(viewport={"width": 1700, "height": 1000}, locale="en-US")
-            print(json.dumps(look(page, port, node, screenshot)))
+            print(look(page, port, node, screenshot))
     finally:
         server.terminate()
 

@@ -21,9 +21,18 @@ pub struct Totals {
     pub differing: [f64; 3],
 }
 
+/// How an element's relative error is taken.
+#[derive(Debug, Clone, Copy)]
+pub struct Measure {
+    /// An element is counted from this error on, relative to the baseline's element.
+    pub tolerance: f64,
+    /// Stands in for a baseline's element that is zero.
+    pub epsilon: f64,
+}
+
 pub struct Comparison {
     shape: Vec<usize>,
-    tolerance: f64,
+    measure: Measure,
     seen: usize,
     pub totals: Totals,
     /// Places where one side has a NaN or an infinity and the other has something else.
@@ -34,15 +43,14 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// `tolerance` is relative to the baseline's element.
-    pub fn new(shape: &[usize], tolerance: f64) -> Self {
+    pub fn new(shape: &[usize], measure: Measure) -> Self {
         let profile = |&length: &usize| {
             let shift = length.div_ceil(MAX_BINS).next_power_of_two().ilog2();
             (shift, vec![0.0; length.div_ceil(1 << shift)])
         };
         Comparison {
             shape: shape.to_vec(),
-            tolerance,
+            measure,
             seen: 0,
             totals: Totals::default(),
             nonfinite_differences: 0,
@@ -53,7 +61,7 @@ impl Comparison {
 
     /// Takes the next elements of both, and leaves scratch values in their place.
     pub fn add(&mut self, values: &mut [f64], baseline: &mut [f64]) {
-        let mut totals = totals_of(values, baseline, self.tolerance);
+        let mut totals = totals_of(values, baseline, self.measure);
         let mut unlike = Vec::new();
         if !(totals.squares + totals.baseline_squares).is_finite() {
             for (index, (a, b)) in values.iter_mut().zip(&mut *baseline).enumerate() {
@@ -62,7 +70,7 @@ impl Comparison {
                     (*a, *b) = (0.0, 0.0);
                 }
             }
-            totals = totals_of(values, baseline, self.tolerance);
+            totals = totals_of(values, baseline, self.measure);
             totals.differing = totals.differing.map(|count| count + unlike.len() as f64);
             self.nonfinite_differences += unlike.len();
         }
@@ -172,7 +180,7 @@ fn fold<const N: usize>(a: &[f64], b: &[f64], step: impl Fn([f64; N], f64, f64) 
     lanes
 }
 
-fn totals_of(values: &[f64], baseline: &[f64], tolerance: f64) -> Totals {
+fn totals_of(values: &[f64], baseline: &[f64], Measure { tolerance, epsilon }: Measure) -> Totals {
     let (sum, max) =
         (|lanes: [f64; LANES]| lanes.iter().sum(), |lanes: [f64; LANES]| lanes.into_iter().fold(0.0, larger));
     let [product, squares, baseline_squares, error_squares] =
@@ -188,8 +196,7 @@ fn totals_of(values: &[f64], baseline: &[f64], tolerance: f64) -> Totals {
     }
     let tolerances = [tolerance, 5.0 * tolerance].map(|tolerance| tolerance.max(f64::MIN_POSITIVE));
     let [relative, any, beyond, far_beyond] = fold(values, baseline, |[largest, any, beyond, far_beyond], a, b| {
-        // msprobe measures against this where the baseline is zero.
-        let relative = (a - b).abs() / if b == 0.0 { f64::EPSILON } else { b.abs() };
+        let relative = (a - b).abs() / if b == 0.0 { epsilon } else { b.abs() };
         let one_if = |is_true: bool| if is_true { 1.0 } else { 0.0 };
         let [is_beyond, is_far_beyond] = tolerances.map(|tolerance| one_if(relative >= tolerance));
         [larger(largest, relative), any + one_if(a != b), beyond + is_beyond, far_beyond + is_far_beyond]
@@ -205,7 +212,7 @@ mod tests {
     use super::*;
 
     fn compare(shape: &[usize], values: &[f64], baseline: &[f64], piece: usize) -> Comparison {
-        let mut comparison = Comparison::new(shape, 1e-3);
+        let mut comparison = Comparison::new(shape, Measure { tolerance: 1e-3, epsilon: f64::EPSILON });
         let pieces = values.chunks(piece).zip(baseline.chunks(piece));
         pieces.for_each(|(values, baseline)| comparison.add(&mut values.to_vec(), &mut baseline.to_vec()));
         comparison

@@ -150,3 +150,11 @@ fn frameworks_pair_where_only_spellings_differ() {
     let found = ported(json!([21, 64, 1]), 1.1).against(&baseline, "drift-origin").exits(0);
     assert_eq!(lines(&found, "node baseline_node"), ["MintFunctional.linear.0 Functional.linear.0"]);
 }
+
+#[test]
+fn with_modules_only_the_rank_that_gave_a_sharded_layer_the_difference_is_named() {
+    let job = |off: f64| {
+        Dump::of([1.0, off].map(|input| vec![node("Module.down.Shard.forward.0", &[t(input)], &[t(1.0 + off)])]))
+    };
+    assert_eq!(lines(&job(1.1).against(&job(1.0), "drift-origin").exits(0), "rank cause"), ["1 input"]);
+}

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use serde_json::json;
 
 use super::planted::*;
+use crate::s3_server::S3Server;
 use crate::support::ascq;
 
 const OUTPUT: &str = "step0/rank0/dump_tensor_data/Torch.tanh.0.forward.output.0.pt";
@@ -78,4 +79,13 @@ fn a_name_in_the_dump_reaches_no_file_outside_its_folder() {
     let file = "step0/rank0/dump.json";
     run.write(file, run.read(file).replace("Torch.tanh.0.forward.output.0.pt", &baseline.path(OUTPUT)));
     run.against(&baseline, "tensor-compare").exits(0).says("1 saved tensors are missing");
+}
+
+#[test]
+fn a_bucket_gives_what_a_folder_does() {
+    let Some(server) = S3Server::start() else { return };
+    let [run, baseline] = ["swapped", "healthy"].map(|name| server.add(format!("testdata/dumps/tensors-{name}"), name));
+    let (local, local_baseline) = samples();
+    let compared = server.ascq(&["run", "tensor-compare", &run, "--baseline", &baseline, "--json"]).exits(0);
+    assert_eq!(compared.json(), local.against(&local_baseline, "tensor-compare").json());
 }

@@ -93,13 +93,13 @@ fn the_database_has_both_graphs_with_the_origin_as_an_error() {
 #[test]
 #[ignore = "needs ASCQ_TENSORBOARD, the program in an environment with mindstudio-probe and tensorboard"]
 fn msprobes_viewer_shows_a_call_with_its_counterpart_and_its_partner() {
-    const CALL: &str = "Distributed.all_reduce.3.forward";
+    const CALL: &str = "Distributed.all_reduce.1.forward";
     let (out, _) = drift_graphs();
     let picture =
         std::env::var("SCREENSHOTS").map_or_else(|_| out.path("viewer.png"), |folder| format!("{folder}/viewer.png"));
     let args = [&std::env::var("ASCQ_TENSORBOARD").unwrap(), &out.path(""), CALL, &picture];
     let seen = Command::new("python3").arg("-B").arg(project("tests/python/open_vis.py")).args(args).output().unwrap();
     assert!(seen.status.success(), "{}", String::from_utf8_lossy(&seen.stderr));
-    let seen: Value = serde_json::from_slice(&seen.stdout).unwrap();
-    assert!(seen["drawn"].as_u64() >= Some(2) && seen["text"].as_str().unwrap().contains("rank1"), "{seen}");
+    let seen = String::from_utf8_lossy(&seen.stdout);
+    assert!(seen.contains(&format!("Bench node: {CALL}")) && seen.contains("rank2"), "{seen}");
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use arrow::array::RecordBatch;
 use arrow::json::ArrayWriter;
-use ascq_algo::elements::Comparison;
+use ascq_algo::elements::{Comparison, Measure};
 use ascq_base::Error;
 use ascq_base::selection::Selection;
 use foldhash::HashMap;
@@ -151,7 +151,10 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let is_long = |length: &&usize| **length != 1;
     let mut found = None;
     if shape.iter().filter(is_long).eq(there.layout().shape.iter().filter(is_long)) {
-        let comparison = found.insert(Comparison::new(&shape, task.tolerance));
+        // As in msprobe, which computes in float32 where that holds both.
+        let fits = |tensor: &SavedTensor| tensor.layout().element.is_float() && tensor.layout().element.bytes() <= 4;
+        let epsilon = if fits(&here) && fits(&there) { f32::EPSILON.into() } else { f64::EPSILON };
+        let comparison = found.insert(Comparison::new(&shape, Measure { tolerance: task.tolerance, epsilon }));
         let (mut values, mut baseline) = (Vec::new(), Vec::new());
         for start in (0..elements).step_by(PIECE_ELEMENTS) {
             let count = PIECE_ELEMENTS.min(elements - start);

@@ -23,7 +23,7 @@ pub struct Tensor {
 impl Tensor {
     pub fn view(data: Bytes, layout: Layout) -> Result<Self> {
         let shape = &layout.shape;
-        ensure!(!layout.element.is_narrow_float(), say!("tensor.half"));
+        ensure!(!layout.element.is_float() || layout.element.bytes() >= 4, say!("tensor.half"));
         ensure!(
             shape.len() <= MAX_DIMENSIONS,
             say!("tensor.dimensions", count = shape.len(), max_dimensions = MAX_DIMENSIONS)

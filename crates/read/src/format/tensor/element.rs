@@ -37,8 +37,8 @@ impl Element {
         self.bytes
     }
 
-    pub fn is_narrow_float(self) -> bool {
-        !matches!(self.kind, Kind::Signed | Kind::Unsigned) && self.bytes < 4
+    pub fn is_float(self) -> bool {
+        !matches!(self.kind, Kind::Signed | Kind::Unsigned)
     }
 
     pub fn value(self, raw: &[u8]) -> f64 {
