@@ -91,6 +91,8 @@ marked AS (
     *,
     NOT hands_on AND CASE
       WHEN given_tolerance IS NULL THEN added > $origin_score OR draws_otherwise
+      -- Once the inputs are outside the tolerance, a single step of rounding proves nothing.
+      WHEN fair_peak > given_tolerance THEN is_far AND added > $origin_score
       ELSE is_far AND (communicates OR NOT lacks_inputs)
         AND (telling_peak > $origin_score * $peak_slack * fair_peak OR output_norm > $origin_score * fair_norm)
     END IS TRUE AS adds,

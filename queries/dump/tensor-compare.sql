@@ -29,7 +29,8 @@ WITH checked AS (
   WHERE fail_with(CASE WHEN dumps > 0 AND read = 0 THEN say(CASE pairs WHEN 0 THEN 'drift.no_tensors' ELSE 'drift.no_tensor_files' END) END)
 )
 SELECT
-  step, rank, node, concat(side, '.', slot) AS tensor, cosine, max_abs_error, share_within_tolerance, region, worst_index, differing, elements,
+  step, rank, node, concat(side, '.', CASE side WHEN 'gradient' THEN regexp_replace(slot, '\.0$', '') ELSE slot END) AS tensor,
+  cosine, max_abs_error, share_within_tolerance, region, worst_index, differing, elements,
   distance, max_relative_error, share_within_5x_tolerance, dtype, shape, baseline_node,
   is_reliable AND (share_within_tolerance < 1 OR elements IS NULL) AS differs
 FROM checked CROSS JOIN _tensor_errors

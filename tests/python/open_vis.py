@@ -36,6 +36,7 @@ def look(page, port, node, screenshot):
     table.wait_for()
     page.wait_for_timeout(2000)
     viewer.locator(f"svg rect[name$='{node}']:visible").first.click(button="right", force=True)
+    viewer.get_by_text("data send/receive").hover()
     page.wait_for_timeout(2000)
     page.screenshot(path=screenshot)
     return viewer.locator("body").inner_text()

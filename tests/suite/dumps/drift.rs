@@ -30,8 +30,10 @@ fn rounding_gives_a_note_and_trips_no_gate() {
     for query in ["drift-origin", "drift-suspects"] {
         run.run(query, &["--baseline", &baseline.path(""), "--fail-on-finding"]).exits(0).says("within rounding");
     }
-    let strict = run.run("drift-origin", &["--baseline", &baseline.path(""), "--tolerance", "0"]).exits(0);
-    assert_eq!(lines(&strict, "node"), ["Torch.matmul.0"]);
+    // What follows the first difference by one step of rounding is no second origin.
+    let ops = [("matmul", 1.0001, 1.0), ("bmm", 1.007, 1.007)];
+    let strict = chain(&ops, 1.0).run("drift-origin", &["--baseline", &chain(&ops, 0.0).path(""), "--tolerance", "0"]);
+    assert_eq!(lines(&strict.exits(0), "node"), ["Torch.matmul.0"]);
 }
 
 #[test]

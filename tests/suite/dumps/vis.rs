@@ -101,5 +101,5 @@ fn msprobes_viewer_shows_a_call_with_its_counterpart_and_its_partner() {
     let seen = Command::new("python3").arg("-B").arg(project("tests/python/open_vis.py")).args(args).output().unwrap();
     assert!(seen.status.success(), "{}", String::from_utf8_lossy(&seen.stderr));
     let seen = String::from_utf8_lossy(&seen.stdout);
-    assert!(seen.contains(&format!("Bench node: {CALL}")) && seen.contains("rank2"), "{seen}");
+    assert!(seen.contains(&format!("Bench node: {CALL}")) && seen.contains("rank1"), "{seen}");
 }
