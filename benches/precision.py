@@ -137,7 +137,7 @@ def main() -> None:
     flags = common.parser(__doc__)
     flags.add_argument("--parts", nargs="+", choices=["trials", "tensors"], default=["trials", "tensors"])
     flags.add_argument("--first-seed", type=int, default=1000, help="no rule was tuned on the default: 1000")
-    flags.add_argument("--count", type=int, default=60, help="trials (default: 60)")
+    flags.add_argument("--count", type=int, default=100, help="trials (default: 100)")
     flags.add_argument("--repeats", type=int, default=3, help="runs of tensor-compare (default: 3)")
     args = flags.parse_args()
     ascq, python = common.find_ascq(args.ascq), common.find_python(args.python, args.work, PEERS)
