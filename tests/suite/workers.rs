@@ -61,11 +61,14 @@ fn sorted(rows: &Value) -> Value {
     rows.into()
 }
 
+/// They refuse dumps without saved tensors or parameters, and have a test of their own.
+const NEED_OTHER_DUMPS: [&str; 2] = ["tensor_compare", "replica_drift"];
+
 /// Writes the report `everything`, whose sections are all public queries, so that what they share is computed once.
 fn write_report_of_everything(folder: &Path) {
     let mut report = "-- Every public query.\n".to_owned();
     let library = Library::load(&[]).unwrap();
-    for query in library.public() {
+    for query in library.public().filter(|query| !NEED_OTHER_DUMPS.contains(&query.name.as_str())) {
         let sections = query.header.sections.iter().map(|section| query.section_query(&section.name));
         for name in if query.is_report() { sections.collect() } else { vec![query.name.clone()] } {
             let file = folder.join(format!("everything_{name}.sql"));
@@ -207,6 +210,20 @@ fn a_worker_reads_only_what_it_is_allowed() {
     let (_workers, on_workers) = Worker::pair(command, &["--allow=testdata/dumps"]);
     assert_eq!(ascq(&["sql", KERNELS, SAMPLE, &on_workers]).exits(2).says("--allow").stdout, "");
     ascq(&["run", "dump-matches", "testdata/dumps/healthy", &on_workers]).exits(0);
+}
+
+#[test]
+fn saved_tensors_and_replicas_are_compared_on_workers() {
+    let (_workers, on_workers) = Worker::pair(command, &[]);
+    let same_on_workers = |args: &[&str]| {
+        let distributed = ascq(&[args, &["--json", &on_workers]].concat()).exits(0);
+        assert!(!distributed.stderr.contains("ran here"), "{}", distributed.stderr);
+        assert_eq!(distributed.json(), ascq(&[args, &["--json"]].concat()).json());
+    };
+    let [run, baseline] = ["swapped", "healthy"].map(|name| format!("testdata/dumps/tensors-{name}"));
+    same_on_workers(&["run", "tensor-compare", &run, "--baseline", &baseline]);
+    let Some(replicas) = crate::support::shared("cases/replica-diverges/weight.tar.gz") else { return };
+    same_on_workers(&["run", "replica-drift", &replicas]);
 }
 
 #[test]

@@ -3,15 +3,16 @@
 use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow};
+use arrow::array::RecordBatch;
 use ascq_base::Error;
 
 use crate::dump::Dumps;
 use crate::expert::ExpertOptions;
 use crate::pack;
 use crate::profile::ProfileOptions;
-use crate::source::InputKind;
+use crate::source::{Discovery, InputKind, Source};
 use crate::store::Folder;
-use crate::table::{RAW_PREFIX, Reading, Rows, Table};
+use crate::table::{Part, RAW_PREFIX, Reading, Rows, Table};
 
 /// The kind of input that fills a table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,6 +73,13 @@ pub fn tables() -> impl Iterator<Item = (Domain, &'static Table)> {
 
 pub fn table(name: &str) -> Option<(Domain, &'static Table)> {
     tables().find(|(_, table)| table.name == name)
+}
+
+/// Makes the parts of a table that compares two runs, from the rows of its query `_NAME_pairs`.
+pub type PairFn = fn(&[RecordBatch], [&dyn Source; 2], &Discovery) -> Result<Vec<Part>>;
+
+pub fn pairing(table: &str) -> Option<PairFn> {
+    (table == "dump_tensor_errors").then_some(crate::dump::paired_parts as PairFn)
 }
 
 /// The kind of input whose files are the `raw.NAME` tables.

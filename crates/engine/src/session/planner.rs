@@ -210,6 +210,16 @@ impl Planner<'_> {
         }
         match registry::table(&name) {
             Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
+            Some(table) if let Some(pair) = registry::pairing(&name) => {
+                let call = self.run.call(library.get(&format!("_{name}_pairs"))?, &scope, self.params)?;
+                let (run, baseline) = (self.run.clone(), self.run.engine.baseline(&scope));
+                Ok(Box::pin(async move {
+                    let pairs = run.rows(call).await?;
+                    // With no baseline there are no pairs.
+                    let baseline = baseline.unwrap_or_else(|_| scope.clone());
+                    scope.paired_table(table, (pair, pairs), baseline, &run.scanned).map(Some)
+                }))
+            }
             Some((domain, table)) => {
                 let view = View::of(&mention.path[0]);
                 let whole = scope.table(domain, table, view, &self.run.scanned)?;

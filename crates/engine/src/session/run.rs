@@ -118,7 +118,7 @@ impl Run {
         planner.plan(call.query.statement()?.clone()).await
     }
 
-    pub(super) fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
+    pub fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
         let key = format!("{:?}", (&call.query.name, call.scope.location(), &call.params));
         let run = self.clone();
         let compute = || {

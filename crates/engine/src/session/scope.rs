@@ -8,7 +8,7 @@ use ascq_base::selection::Selection;
 use ascq_base::sync::lock;
 use ascq_base::{Error, ErrorKind, say, suggest};
 use ascq_read::pack::Location;
-use ascq_read::registry::{self, Domain};
+use ascq_read::registry::{self, Domain, PairFn};
 use ascq_read::source::{Discovery, Source};
 use ascq_read::table::{RAW_PREFIX, Table};
 use datafusion::arrow::array::RecordBatch;
@@ -131,6 +131,25 @@ impl Scope {
             _ => selection.clone(),
         };
         Ok(lazy_table(table.name, table.schema(), parts, selection, diagnostics)?)
+    }
+
+    /// A table whose parts `pair` makes from `pairs`, with files of this location and of `baseline`.
+    pub fn paired_table(
+        self: &Arc<Self>,
+        (domain, table): (Domain, &'static Table),
+        (pair, pairs): (PairFn, RowSet),
+        baseline: Arc<Scope>,
+        scanned: &Scanned,
+    ) -> Result<Arc<dyn TableProvider>> {
+        let Some(location) = self.searched().filter(|_| !pairs.is_empty()) else {
+            return Ok(Arc::new(EmptyTable::new(table.schema())));
+        };
+        let (scope, scanned, diagnostics) = (self.clone(), scanned.clone(), location.discovery.diagnostics.clone());
+        let parts: PartsFn = Arc::new(move |selection| {
+            scanned.add(table.name, selection);
+            pair(&pairs.batches, [&*scope.source(domain)?, &*baseline.source(domain)?], &location.discovery)
+        });
+        Ok(lazy_table(table.name, table.schema(), parts, &Selection::default(), &diagnostics)?)
     }
 
     /// Whether it is a pack of only some steps.
