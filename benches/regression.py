@@ -56,7 +56,9 @@ def score(ascq: Path, seed: int, is_faulty: bool) -> Pair | None:
         size = truth["step_ms"] / truth["step_ms_without_faults"] - 1
         if is_faulty and size < LEAST_REGRESSION:
             return None
-        run = common.measure([ascq, "run", "regression", new, "--baseline", old, "--json", "--fail-on-finding"], check=False)
+        run = common.measure(
+            [ascq, "run", "regression", new, "--baseline", old, "--json", "--fail-on-finding"], check=False
+        )
     if not run.stdout:
         sys.exit(f"seed {seed}: {run.stderr}")
     causes = "; ".join(f"{row['cause']}," for row in json.loads(run.stdout)["verdict"] if row["outcome"] == "worse")

@@ -40,7 +40,15 @@ def ascend_events(number: int, start_us: float, length_us: float) -> Iterator[Ev
     op, host = OPS[number % len(OPS)], {"pid": 3096504, "tid": 3096504}
     for depth, name in enumerate([f"aten::{op}", "empty_tensor", f"aclnn{op.title()}"]):
         args = {"Sequence number": -1, "Fwd thread id": 0, "Input Dims": "4096,1024;\r\n1024,1024"}
-        yield {"ph": "X", "name": name, **host, "ts": stamp(depth), "dur": 12.5 - 4 * depth, "cat": "cpu_op", "args": args}
+        yield {
+            "ph": "X",
+            "name": name,
+            **host,
+            "ts": stamp(depth),
+            "dur": 12.5 - 4 * depth,
+            "cat": "cpu_op",
+            "args": args,
+        }
     for name in ["Enqueue", "Dequeue"]:
         queue = {"correlation_id": number}
         yield {"ph": "X", "name": name, **host, "ts": stamp(3), "dur": 2.26, "cat": name.lower(), "args": queue}

@@ -34,7 +34,7 @@ worded AS (
 SELECT figure, part, concat(
     say('change.part', points => 100 * abs(part_us) / old_us, part => say(CASE WHEN part = 'peer_wait' AND direction > 0 AND is_outside THEN 'change.outside'
       WHEN part = 'peer_wait' AND direction > 0 AND ranks IS NOT NULL THEN 'change.waiting_for' ELSE 'part.' || part END, ranks)),
-    say(CASE WHEN part = 'peer_wait' AND direction > 0 THEN 'change.late_' || late_part END, late_us, ranks,
+    say(CASE WHEN part = 'peer_wait' AND direction > 0 THEN 'lateness.' || late_part END, late_us,
       op => say(CASE WHEN op_type IS NOT NULL THEN 'change.most_in' END, op_type)),
     say(CASE WHEN is_explained THEN 'change.detail' END, points => 100 * detail_us / old_us, how => say('how.' || how, old_calls, new_calls),
       what => CASE WHEN is_one_shape THEN say('change.at_shape', name, shapes) ELSE name END)) AS cause

@@ -36,10 +36,11 @@ fn communication_is_found_by_its_role_and_the_bubble_with_its_micro_batches() {
         .finds("small_packets", &["HCCS"]);
     let plain = Report::on(simulated(&format!("{flags} --pp 1")));
     assert!(plain.all("pipeline_bubble").is_empty() && plain.all("small_packets").is_empty());
-    let exposed = |flags| {
-        Report::on(simulated(flags)).all("exposed_communication").first().map(|row| row["saved_ms_per_step"].as_f64())
+    let roles = |flags| -> Vec<_> {
+        Report::on(simulated(flags)).all("exposed_communication").iter().map(|row| row["culprit"].clone()).collect()
     };
-    assert!(exposed("--dp 4 --layers 8 --steps 2 --overlap") < exposed("--dp 4 --layers 8 --steps 2"));
+    assert_eq!(roles("--dp 4 --layers 8 --steps 2"), ["tensor", "data"]);
+    assert_eq!(roles("--dp 4 --layers 8 --steps 2 --overlap"), ["tensor"]);
 }
 
 #[test]

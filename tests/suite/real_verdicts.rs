@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use crate::support::{Verdict, shared};
 
+const SLOW_LAUNCH: &str = "cluster [] host_dispatch slow_launch";
+const HOST_GAPS: &str = "cluster [] host_dispatch host_gaps";
+/// Cluster summaries do not show why.
 const HOST_BOUND: &str = "cluster [] host_dispatch undetermined";
 
 fn report(capture: &str) -> Option<Verdict> {
@@ -13,7 +16,7 @@ fn report(capture: &str) -> Option<Verdict> {
 #[test]
 fn a_heavy_last_stage_is_no_slow_card() {
     let Some(report) = report("real/ascend/pp2-dp2") else { return };
-    assert_eq!(report.findings(), [HOST_BOUND, "stage [2,3] compute stage_imbalance"]);
+    assert_eq!(report.findings(), [SLOW_LAUNCH, "stage [2,3] compute stage_imbalance"]);
     report.says("conclusion", "No slow card");
     report.says("root_cause", "151936");
 }
@@ -21,20 +24,20 @@ fn a_heavy_last_stage_is_no_slow_card() {
 #[test]
 fn a_database_names_the_late_rank_that_was_not_captured() {
     let Some(report) = report("real/ascend/db-level1") else { return };
-    assert_eq!(report.findings(), ["rank [6] unknown not_captured", HOST_BOUND]);
+    assert_eq!(report.findings(), ["rank [6] unknown not_captured", SLOW_LAUNCH]);
 }
 
 #[test]
 fn text_shows_a_late_rank_without_naming_it() {
     let Some(report) = report("real/ascend/text-level1") else { return };
-    assert_eq!(report.findings(), ["rank [] unknown not_captured", HOST_BOUND]);
+    assert_eq!(report.findings(), ["rank [] unknown not_captured", HOST_GAPS]);
 }
 
 #[test]
 fn level0_blames_nobody_and_points_outside_the_capture() {
     for capture in ["real/ascend/text-level0", "real/ascend/db-level0"] {
         let Some(report) = report(capture) else { return };
-        assert_eq!(report.findings(), ["rank [] unknown not_captured", HOST_BOUND]);
+        assert_eq!(report.findings(), ["rank [] unknown not_captured", SLOW_LAUNCH]);
         assert_eq!(report.0["findings"][0]["confidence"], "low");
         report.says("conclusion", "Cannot tell which card is slow: it may be a rank outside the capture");
         report.says("not_checked", "Level1");
@@ -50,9 +53,9 @@ fn the_rank_with_the_least_communication_is_the_worst() {
 
 #[test]
 fn stages_that_are_even_within_themselves_blame_no_rank() {
-    for capture in ["real/ascend/cluster-16rank", "real/ascend/old-2rank"] {
+    for (capture, finding) in [("real/ascend/cluster-16rank", HOST_BOUND), ("real/ascend/old-2rank", HOST_GAPS)] {
         let Some(report) = report(capture) else { return };
-        assert_eq!(report.findings(), [HOST_BOUND]);
+        assert_eq!(report.findings(), [finding]);
         report.says("conclusion", "No slow card");
     }
 }

@@ -29,7 +29,7 @@ fn another_seed_passes_and_a_slow_card_fails_with_its_rank() {
     ascq(&["pack", old.path().to_str().unwrap(), &scratch.at("pack")]).exits(0);
     let worse = gate(&new, scratch.at("pack"), &[]).exits(1).json();
     let step = figure(&worse, "step");
-    assert!(step["cause"].as_str().unwrap().contains("waiting for rank 3, which computes"), "{step}");
+    assert!(step["cause"].as_str().unwrap().contains("waiting for rank 3, whose kernels take"), "{step}");
     let parts: f64 = worse["parts"].as_array().unwrap().iter().map(|row| row["diff_ms"].as_f64().unwrap()).sum();
     assert!((parts - (step["current"].as_f64().unwrap() - step["baseline"].as_f64().unwrap())).abs() < 0.01);
     gate(&new, &old, &["--max-regression", "30%"]).exits(0);
@@ -47,7 +47,7 @@ fn more_calls_are_told_from_slower_calls_and_jobs_of_two_sizes_are_compared_by_t
         assert_eq!([&report["details"][0]["kind"], &report["details"][0]["how"]], ["kernel", how], "{report:#}");
     }
     let larger = gate(simulated("--tp 2 --dp 4 --layers 4 --steps 6"), &old, &[]).json();
-    assert!(larger["notes"].to_string().contains("This job has 8 ranks and the baseline 4"), "{larger}");
+    assert!(larger["notes"].to_string().contains("This job has 16 ranks and the baseline 8"), "{larger}");
 }
 
 #[test]

@@ -83,11 +83,11 @@ fn the_slow_rank_is_named_with_its_line_and_lies_on_the_critical_path() {
 #[test]
 fn slow_card_opens_a_timeline_beside_summaries_only_when_asked_and_only_of_the_ranks_that_it_needs() {
     let scratch = Scratch::new();
-    let data = ASCEND.write(&scratch.at("job"));
+    let data = Job { ranks: 6, ..ASCEND }.write(&scratch.at("job"));
     let kernels = "SELECT step AS \"Step Id\", name AS \"Name\", op_type AS \"Type\", 'AI_CORE' AS \"Accelerator Core\", \
         start_ns / 1000 AS \"Start Time(us)\", duration_us AS \"Duration(us)\" FROM kernels \
         UNION ALL SELECT step, name, kind, 'HCCL', start_ns / 1000, duration_us FROM comm_ops";
-    let lists: Vec<_> = (0..4)
+    let lists: Vec<_> = (0..6)
         .map(|rank| ascq(&["sql", kernels, &data, "--format=csv", "--ranks", &rank.to_string()]).stdout)
         .collect();
     for (rank, list) in (0..).zip(lists) {
@@ -96,11 +96,12 @@ fn slow_card_opens_a_timeline_beside_summaries_only_when_asked_and_only_of_the_r
     let pack = scratch.at("pack");
     ascq(&["pack", &data, &pack]).exits(0);
     // A file that is opened proves damaged, and the status shows it.
-    fs::write(ASCEND.file(&data, 3), "damaged").unwrap();
+    let damage = |rank| fs::write(ASCEND.file(&data, rank), "damaged").unwrap();
+    (4..6).for_each(damage);
     for place in [&data, &pack] {
         Verdict::with(place, &["--timeline"]).says("root_cause", "read_sample");
     }
-    (0..4).for_each(|rank| fs::write(ASCEND.file(&data, rank), "damaged").unwrap());
+    (0..4).for_each(damage);
     for place in [&data, &pack] {
         Verdict::on(place).says("not_checked", "ascq run slow-card DATA --timeline");
     }

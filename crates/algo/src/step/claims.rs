@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+/// Orders open spans: the layer, the latest start, the end, and the span's index.
+type Precedence = (i64, Reverse<i64>, i64, usize);
+
 /// Each span is a layer, a start and an end. Those of layer 0 are the time to share out. Each instant of it goes to one other span:
 /// of the lowest layer, and there to the one that began last. What none covers stays with its own span.
 pub fn claim_time(spans: &[(i64, i64, i64)]) -> Vec<i64> {
@@ -11,7 +14,7 @@ pub fn claim_time(spans: &[(i64, i64, i64)]) -> Vec<i64> {
         lasting.flat_map(|(index, &(_, start, end))| [(start, true, index), (end, false, index)]).collect();
     edges.sort_unstable();
     let (mut claimed, mut before) = (vec![0i64; spans.len()], 0);
-    let mut open: [BTreeSet<(i64, Reverse<i64>, i64, usize)>; 2] = Default::default();
+    let mut open: [BTreeSet<Precedence>; 2] = Default::default();
     for (instant, begins, index) in edges {
         if let Some(&(.., winner)) = open[0].first().map(|shared| open[1].first().unwrap_or(shared)) {
             claimed[winner] = claimed[winner].saturating_add(instant.saturating_sub(before));

@@ -83,7 +83,7 @@ impl<'a> Pickle<'a> {
         let mut machine = Machine { rest: bytes, ..Machine::default() };
         loop {
             let place = bytes.len() - machine.rest.len();
-            if let Some(root) = machine.step().with_context(|| say!("place.byte", place))? {
+            if let Some(root) = machine.step().with_context(|| say!("place.byte", offset = place))? {
                 return Ok(Pickle { objects: machine.objects, root });
             }
         }

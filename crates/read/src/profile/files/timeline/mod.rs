@@ -18,12 +18,15 @@ use crate::profile::task::Task;
 use crate::profile::trace::{Ending, Event, Trace};
 use crate::store::{FileRef, Input};
 
+/// Told of a file that ends early, and of the place.
+type OnCut<'a> = Box<dyn Fn(&FileRef, &Message) + 'a>;
+
 /// One rank's timeline, which msprof writes in several slices if it is large.
 pub struct Timeline<'a> {
     pub input: &'a Input,
     pub files: Vec<&'a FileRef>,
     pub is_cancelled: &'a dyn Fn() -> bool,
-    pub on_cut: Box<dyn Fn(&FileRef, &Message) + 'a>,
+    pub on_cut: OnCut<'a>,
 }
 
 /// What a pass has learnt besides the events.
