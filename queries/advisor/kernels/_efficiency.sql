@@ -45,8 +45,8 @@ shares AS (
 siblings AS (
   SELECT *, CASE WHEN size IS NOT NULL AND coalesce(share_of_peak, 0) < reach THEN max(tflops) OVER alike END AS best_tflops,
     CASE WHEN size IS NOT NULL THEN array_agg(round(tflops, 1)) OVER alike END AS sibling_tflops
-  FROM shares
-  WINDOW alike AS (PARTITION BY rank, dtype, size, CASE WHEN size IS NULL THEN concat(op_type, input_shapes) END)
+  FROM (SELECT *, CASE WHEN size IS NULL THEN concat(op_type, input_shapes) END AS unsized FROM shares)
+  WINDOW alike AS (PARTITION BY rank, dtype, size, unsized)
 )
 SELECT *, total_us * (1 - least(greatest(least(tflops / best_tflops, share_of_peak / reach), share_of_peak), 1)) * CASE WHEN coalesce(best_tflops, share_of_peak) IS NOT NULL THEN 1 END AS recoverable_us
 FROM siblings
