@@ -69,7 +69,8 @@ fn a_profile_gets_every_figure_and_its_op_names_stay_text() {
     let scratch = Scratch::new();
     let data = with_hostile_name(&scratch, SAMPLE, "MatMulV3");
     let Some(page) = opened("profile", &[&data, "--baseline", SAMPLE]) else { return };
-    assert_eq!(drawn(&page), ["step-parts", "step-excess", "waits", "links", "ops", "apis", "baseline"]);
+    let figures = "waterfall step-parts step-excess waits links ops apis pipeline roofline baseline";
+    assert_eq!(drawn(&page).join(" "), figures);
     let (verdict, figures) = (page["verdict"].as_str().unwrap(), &page["figures"]);
     let parts = ["Conclusion", "Rank 2 is a slow card", "Evidence across ranks", "Root cause", "What to do"];
     assert!(parts.map(|part| verdict.find(part).expect(part)).is_sorted());

@@ -140,6 +140,8 @@ fn sql_of_every_shape_is_the_same_on_workers() {
     on_workers("SELECT rank / (rank - rank) FROM step_trace").exits(2).says("Divide by zero");
     let recursive = "WITH RECURSIVE t AS (SELECT max(rank) AS n FROM step_trace UNION ALL SELECT n - 1 FROM t WHERE n > 2) SELECT n FROM t";
     assert_eq!(on_workers(recursive).exits(0).says("ran here").json(), json!([{"n": 3}, {"n": 2}]));
+    let filtered = "SELECT DISTINCT max(rank) FILTER (WHERE rank < 2) OVER () AS n FROM step_trace";
+    assert_eq!(on_workers(filtered).exits(0).says("ran here").json(), json!([{"n": 1}]));
     for explain in [format!("EXPLAIN {KERNELS}"), format!("EXPLAIN ANALYZE {KERNELS}")].map(String::leak) {
         assert!(on_workers(explain).exits(0).stdout.contains("NetworkShuffleExec"));
     }

@@ -20,15 +20,15 @@ WITH kinds AS (
   GROUP BY 1, 2, 3, 4, 5
 ),
 cards AS (
-  SELECT k.*, max(blocks) FILTER (WHERE blocks <= CASE WHEN is_cube THEN 25 ELSE 50 END) OVER (PARTITION BY k.rank, is_cube) AS cores,
-    coalesce(median(cycles_per_us / blocks) FILTER (WHERE is_cube AND blocks <= 32) OVER card, sampled_mhz) AS mhz,
-    max(bytes * calls / total_us / 1e3) FILTER (WHERE bytes >= $beyond_cache) OVER card AS best_gb_s, count(blocks) OVER card > 0 AS is_ascend
+  SELECT k.*, max(CASE WHEN blocks <= CASE WHEN is_cube THEN 25 ELSE 50 END THEN blocks END) OVER (PARTITION BY k.rank, is_cube) AS cores,
+    coalesce(median(CASE WHEN is_cube AND blocks <= 32 THEN cycles_per_us / blocks END) OVER card, sampled_mhz) AS mhz,
+    max(CASE WHEN bytes >= $beyond_cache THEN bytes * calls / total_us / 1e3 END) OVER card AS best_gb_s, count(blocks) OVER card > 0 AS is_ascend
   FROM kinds k LEFT JOIN (SELECT rank, max(mhz) AS sampled_mhz FROM summaries.core_frequency GROUP BY rank) f ON f.rank = k.rank
   WINDOW card AS (PARTITION BY k.rank)
 ),
 peaks AS (
   SELECT *, flops * calls / total_us / 1e6 AS tflops, bytes * calls / total_us / 1e3 AS gb_s,
-    coalesce($peak_tflops, max(cores) FILTER (WHERE is_cube) OVER (PARTITION BY rank) * coalesce(mhz, $usual_mhz) * 8192 / 1e6) AS peak_tflops,
+    coalesce($peak_tflops, max(CASE WHEN is_cube THEN cores END) OVER (PARTITION BY rank) * coalesce(mhz, $usual_mhz) * 8192 / 1e6) AS peak_tflops,
     coalesce($peak_gb_s, CASE WHEN is_ascend THEN greatest(coalesce(best_gb_s, $usual_gb_s), $usual_gb_s / 2) END) AS peak_gb_s,
     CASE WHEN dtype ~* '(^|[^0-9])8|char|byte' THEN 2 WHEN dtype ~* '^(dt_)?(float|fp32|float32)$' THEN 1 / 4e0 ELSE 1 END AS type_factor
   FROM cards
@@ -48,5 +48,5 @@ siblings AS (
   FROM (SELECT *, CASE WHEN size IS NULL THEN concat(op_type, input_shapes) END AS unsized FROM shares)
   WINDOW alike AS (PARTITION BY rank, dtype, size, unsized)
 )
-SELECT *, total_us * (1 - least(greatest(least(tflops / best_tflops, share_of_peak / reach), share_of_peak), 1)) * CASE WHEN coalesce(best_tflops, share_of_peak) IS NOT NULL THEN 1 END AS recoverable_us
+SELECT * EXCLUDE (unsized), total_us * (1 - least(greatest(least(tflops / best_tflops, share_of_peak / reach), share_of_peak), 1)) * CASE WHEN coalesce(best_tflops, share_of_peak) IS NOT NULL THEN 1 END AS recoverable_us
 FROM siblings

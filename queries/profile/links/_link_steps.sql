@@ -13,7 +13,7 @@ WITH sized AS (
     c.link_bytes / nullif(c.packets, 0) AS packet_bytes,
     CAST(c.unaligned_bytes AS DOUBLE) / nullif(c.link_bytes, 0) AS unaligned_share, c.retries,
     coalesce(l.transport = 'HCCS' AND own.host <> other.host, false) AS crosses_hosts
-  FROM comm_links l
+  FROM summaries.comm_links l
   LEFT JOIN _call_totals c ON c.rank = l.rank AND c.step = coalesce(l.step, -1) AND c.group_id = l.group_id AND c.kind = l.kind
   LEFT JOIN _ranks own ON own.rank = l.rank
   LEFT JOIN _ranks other ON other.rank = l.peer

@@ -91,7 +91,11 @@ fn slow_card_opens_a_timeline_beside_summaries_only_when_asked_and_only_of_the_r
         .map(|rank| ascq(&["sql", kernels, &data, "--format=csv", "--ranks", &rank.to_string()]).stdout)
         .collect();
     for (rank, list) in (0..).zip(lists) {
-        fs::write(ASCEND.file(&data, rank).replace("trace_view.json", "kernel_details.csv"), list).unwrap();
+        let beside =
+            |name, text: &str| fs::write(ASCEND.file(&data, rank).replace("trace_view.json", name), text).unwrap();
+        beside("kernel_details.csv", &list);
+        beside("communication_matrix.json", "{}");
+        beside("api_statistic.csv", "Level,API Name,Time(us),Count,Avg(us),Min(us),Max(us)\nacl,aclnnAdd,8,2,4,4,4\n");
     }
     let pack = scratch.at("pack");
     ascq(&["pack", &data, &pack]).exits(0);

@@ -101,6 +101,8 @@ impl Cluster {
             return Ok(None);
         } else if plan::any_node(plan, |node| matches!(node, LogicalPlan::RecursiveQuery(_)))? {
             return self.keep_here(say!("worker.no_recursion"));
+        } else if plan::any_node(plan, plan::is_filtered_window)? {
+            return self.keep_here(say!("worker.no_window_filter"));
         }
         let subject = self.with_subquery_values(explain::subject(plan).clone(), local, stop).await?;
         let (mut losses, mut interrupted) = (0, false);

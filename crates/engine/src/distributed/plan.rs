@@ -6,11 +6,11 @@ use std::sync::Arc;
 use ascq_read::table::Part;
 use async_trait::async_trait;
 use datafusion::catalog::Session;
-use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, exec_datafusion_err};
 use datafusion::execution::context::QueryPlanner;
 use datafusion::execution::{SessionState, SessionStateBuilder};
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_plan::coop::CooperativeExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
@@ -71,6 +71,12 @@ pub fn any_node(plan: &LogicalPlan, is_it: impl Fn(&LogicalPlan) -> bool) -> Res
 /// A plan over results that are already in memory gains nothing from workers.
 pub fn reads_files(plan: &LogicalPlan) -> Result<bool> {
     any_node(plan, |node| matches!(node, LogicalPlan::TableScan(scan) if is_lazy_table(&scan.source)))
+}
+
+/// The encoding of plans drops such a FILTER without a word.
+pub fn is_filtered_window(node: &LogicalPlan) -> bool {
+    let is_filtered = |expr: &Expr| Ok(matches!(expr, Expr::WindowFunction(call) if call.params.filter.is_some()));
+    matches!(node, LogicalPlan::Window(window) if window.window_expr.iter().any(|expr| expr.exists(is_filtered).unwrap_or(true)))
 }
 
 /// `plan` cut into stages, or why it cannot be sent. It is tried out here, since a worker would only wait for it in vain.

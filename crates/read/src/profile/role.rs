@@ -180,7 +180,7 @@ mod tests {
         assert_eq!((name.kind.as_str(), name.slice, name.number), ("op_summary", Some(10), Some(20250109120000)));
         assert_eq!(FileName::parse("l2_cache.csv").unwrap().kind, "l2_cache");
         assert_eq!(Role::of_name("ascend_mindspore_profiler_12.db"), Some(Role::MainDb));
-        assert_eq!(Role::of_name("msprof_20250109120000.json"), None);
+        assert_eq!(Role::of_name("msprof_20250109120000.json"), Some(Role::Timeline));
     }
 
     #[test]
