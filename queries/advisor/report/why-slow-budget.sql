@@ -36,7 +36,7 @@ means AS (
 -- Two or more small details of a part are one row.
 folded AS (
   SELECT place, part, CASE WHEN is_small AND smalls > 1 THEN 'other' ELSE detail END AS detail, sum(us) AS us, max(step_us) AS step_us
-  FROM (SELECT *, count(*) FILTER (WHERE is_small) OVER (PARTITION BY part) AS smalls FROM (SELECT *, us < $min_saving * step_us AS is_small FROM means WHERE us > 0))
+  FROM (SELECT *, count(CASE WHEN is_small THEN 1 END) OVER (PARTITION BY part) AS smalls FROM (SELECT *, us < $min_saving * step_us AS is_small FROM means WHERE us > 0))
   GROUP BY 1, 2, 3
 )
 SELECT part, detail, round(us / 1e3, 3) AS ms_per_step, round(us / step_us, 4) AS share FROM folded WHERE us >= 1 ORDER BY place, us DESC, detail
