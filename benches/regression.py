@@ -15,11 +15,11 @@ from accuracy import WORKLOADS
 
 # Each fault, and the words of which the cause must have one set. RANK stands for the faulty rank.
 FAULTS = {
-    "degraded_hardware:rank=RANK": [["rank RANK,", "compute"]],
-    "uneven_load:rank=RANK": [["rank RANK,", "compute"]],
+    "degraded_hardware:rank=RANK": [["rank RANK,", "kernels take"]],
+    "uneven_load:rank=RANK": [["rank RANK,", "kernels take"]],
     "host_gaps:rank=RANK": [["rank RANK,", "host"]],
     "slow_launch:rank=RANK": [["rank RANK,", "host"]],
-    "degraded_hardware:host=0": [["are compute"], ["waiting for ranks 0-7", "compute"]],
+    "degraded_hardware:host=0": [["are compute"], ["waiting for ranks 0-7", "kernels take"]],
     "host_gaps:host=0": [["waiting for the host"], ["hosts stall in turn"], ["waiting for ranks 0-7", "host"]],
     "small_packets:": [["are communication"]],
 }
@@ -87,7 +87,7 @@ def main() -> None:
     rows = [
         ["Alarms on pairs that differ only in their seed", f"{alarms} of {len(healthy)}", "0"],
         ["Those pairs that could not be told", f"{sum(pair.status == 2 for pair in healthy)} of {len(healthy)}", ""],
-        ["Regressions called worse", f"{sum(bool(pair.causes) for pair in faulty)} of {len(faulty)}", ""],
+        ["Regressions called worse", f"{sum(pair.status == 1 for pair in faulty)} of {len(faulty)}", ""],
         ["Called worse, with the right cause", f"{caught} of {len(faulty)}", f"{CAUGHT_TARGET:.0%}"],
     ]
     common.print_table(["Measure", "Result", "Target"], rows)
