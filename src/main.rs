@@ -4,5 +4,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    ascq::cli::main()
+    ExitCode::from(ascq::cli::main(std::env::args_os().collect()))
 }

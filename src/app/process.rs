@@ -1,5 +1,6 @@
 //! Signals: they end the program after it has tidied up, or stop the shell's query.
 
+use std::os::unix::process::CommandExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ascq_base::cleanup::tidy_up;
@@ -23,7 +24,9 @@ pub fn same_command() -> std::io::Result<std::process::Command> {
     let running = std::path::Path::new("/proc/self/exe");
     let mut command =
         std::process::Command::new(if running.exists() { running.to_owned() } else { std::env::current_exe()? });
-    command.args(std::env::args_os().skip(1));
+    let mut words = std::env::args_os();
+    // Where the program is Python, its first word tells it which environment it is in.
+    command.arg0(words.next().unwrap_or_default()).args(words);
     Ok(command)
 }
 

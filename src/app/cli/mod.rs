@@ -14,7 +14,6 @@ mod sql;
 mod worker;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -70,18 +69,19 @@ pub fn command() -> clap::Command {
     Cli::command()
 }
 
-pub fn main() -> ExitCode {
+/// Runs the command that `words` spell, the first being the program's name, and gives its exit status.
+pub fn main(words: Vec<OsString>) -> u8 {
     // The soft limit is often 256 or 1,024. If it cannot be raised, reading keeps to it.
     let _ = rlimit::increase_nofile_limit(USEFUL_OPEN_FILES);
     process::take_over();
-    let outcome = dispatch(std::env::args_os().collect());
+    let outcome = dispatch(words);
     ascq_base::cleanup::tidy_up();
     match outcome {
-        Ok(status) => ExitCode::from(status as u8),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(status) => status as u8,
+        Err(error) if is_closed_pipe(&error) => Status::Answered as u8,
         Err(error) => {
             tell(&format!("{error:#}"));
-            ExitCode::from(NO_ANSWER)
+            NO_ANSWER
         }
     }
 }

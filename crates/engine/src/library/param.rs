@@ -43,7 +43,7 @@ pub enum ParamValue {
 
 /// Values for parameters, as the user wrote them; `None` is NULL. Each is checked against its parameter's type when a query runs.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Params(#[doc(hidden)] pub BTreeMap<String, Option<String>>);
+pub struct Params(#[doc(hidden)] pub BTreeMap<String, Option<String>>, BTreeMap<String, ParamType>);
 
 impl Params {
     pub fn new() -> Self {
@@ -53,6 +53,17 @@ impl Params {
     pub fn with(mut self, name: &str, value: impl ToString) -> Self {
         self.0.insert(super::sql_name(name), Some(value.to_string()));
         self
+    }
+
+    /// Gives a `$name` of your own SQL a type, which is otherwise guessed from its value and its use. With no value, it is NULL.
+    pub fn typed(mut self, name: &str, kind: ParamType) -> Self {
+        self.0.entry(super::sql_name(name)).or_default();
+        self.1.insert(super::sql_name(name), kind);
+        self
+    }
+
+    pub(crate) fn type_of(&self, name: &str) -> Option<ParamType> {
+        self.1.get(name).cloned()
     }
 }
 

@@ -283,7 +283,11 @@ impl Session {
                 session.check_whole(Vec::new)
             };
             let result = session.stop.run_until_cancelled(all).await.unwrap_or_else(|| Err(Error::cancelled().into()));
-            result.map_err(|error| DataFusionError::External(Box::new(session.engine.failed(&error))))
+            // An error that the task returned would overtake the rows in the channel.
+            if let Err(error) = result {
+                let _ = sender.send(Err(DataFusionError::External(Box::new(session.engine.failed(&error))))).await;
+            }
+            Ok(())
         };
         handed.spawn_on(pump, self.threads.handle());
         // The stream may outlive the session, and needs its threads to the end.

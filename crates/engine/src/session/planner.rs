@@ -146,7 +146,8 @@ impl Planner<'_> {
     }
 
     fn declared_type(&self, name: &str) -> Option<ParamType> {
-        let params = self.run.engine.library.params(self.query?).ok()?;
+        let Some(query) = self.query else { return self.params.type_of(name) };
+        let params = self.run.engine.library.params(query).ok()?;
         params.iter().find(|param| param.name == name).map(|param| param.kind.clone())
     }
 
