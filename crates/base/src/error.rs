@@ -103,12 +103,13 @@ impl Error {
         Self::within(error).is_some_and(|typed| typed.reach == Reach::Absent)
     }
 
-    /// An I/O error's chain skips the error that it wraps.
+    /// A chain skips an error that is a context, and one that an I/O error wraps.
     fn within(error: &anyhow::Error) -> Option<&Error> {
-        error.chain().find_map(|cause| {
+        let mut causes = error.chain().filter_map(|cause| {
             let inside_io = || cause.downcast_ref::<std::io::Error>()?.get_ref()?.downcast_ref();
             cause.downcast_ref().or_else(inside_io)
-        })
+        });
+        error.downcast_ref().or_else(|| causes.next())
     }
 }
 

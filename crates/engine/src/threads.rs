@@ -25,9 +25,12 @@ impl Threads {
         &self.handle
     }
 
-    /// Dropping the future stops the work.
-    pub async fn run<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-        AbortOnDropHandle::new(self.handle.spawn(work)).await?
+    /// Dropping the future stops the work. A planner's future is large, so it is made there too, and never on the caller's stack.
+    pub async fn run<T: Send + 'static, F>(&self, work: impl FnOnce() -> F + Send + 'static) -> Result<T>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        AbortOnDropHandle::new(self.handle.spawn(async move { Box::pin(work()).await })).await?
     }
 }
 

@@ -36,6 +36,6 @@ pub fn main(args: Args) -> Result<Status> {
     block_on(&options.clone(), async {
         let worker = Worker::bind(&worker, options)?;
         tell(&format!("worker listening on {}", worker.url()));
-        threads.run(worker.serve()).await.map(|()| Status::Answered)
+        threads.run(|| worker.serve()).await.map(|()| Status::Answered)
     })
 }

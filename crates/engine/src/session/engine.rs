@@ -68,8 +68,7 @@ impl Engine {
     /// The error as callers get it. Its cause may be gone by their next call, so nothing of it is kept.
     pub fn failed(&self, error: &anyhow::Error) -> Error {
         lock(&self.scopes).values().for_each(|scope| scope.look_again());
-        let usual = if error.is::<super::Partial>() { ErrorKind::BadInput } else { ErrorKind::BadQuery };
-        Error::of(error, usual).in_language(self.options.lang)
+        Error::of(error, ErrorKind::BadQuery).in_language(self.options.lang)
     }
 
     /// With `ASCQ_TRACE` set, each named query reports its rows and time.

@@ -94,12 +94,12 @@ impl Session {
     }
 
     /// Every call goes through here.
-    async fn call<T: Send + 'static, F>(&self, work: impl FnOnce(Session) -> F) -> Result<T>
+    async fn call<T: Send + 'static, F>(&self, work: impl FnOnce(Session) -> F + Send + 'static) -> Result<T>
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let (session, _stops_the_work) = self.for_one_call();
-        session.clone().unless_stopped(work(session)).await
+        session.unless_stopped(work).await
     }
 
     fn for_one_call(&self) -> (Session, DropGuard) {
@@ -107,11 +107,12 @@ impl Session {
         (Session { stop: stop.clone(), scanned: Scanned::default(), ..self.clone() }, stop.drop_guard())
     }
 
-    async fn unless_stopped<T: Send + 'static>(
-        self,
-        work: impl Future<Output = Result<T>> + Send + 'static,
-    ) -> Result<T> {
-        let result = self.stop.run_until_cancelled(self.threads.run(work)).await;
+    async fn unless_stopped<T: Send + 'static, F>(&self, work: impl FnOnce(Session) -> F + Send + 'static) -> Result<T>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let session = self.clone();
+        let result = self.stop.run_until_cancelled(self.threads.run(move || work(session))).await;
         let result = result.unwrap_or_else(|| Err(Error::cancelled().into()));
         result.map_err(|error| if error.is::<Partial>() { error } else { self.engine.failed(&error).into() })
     }
@@ -134,7 +135,7 @@ impl Session {
         work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let work = move |session| Ok(work(&session).map_err(|error| Error::of(&error, ErrorKind::BadInput))?);
-        self.call(|session| async move { tokio::task::spawn_blocking(move || work(session)).await? }).await
+        self.call(move |session| async move { tokio::task::spawn_blocking(move || work(session)).await? }).await
     }
 
     pub fn location(&self) -> &str {
@@ -265,8 +266,7 @@ impl Session {
     pub async fn stream(&self, sql: &str, params: &Params) -> Result<SendableRecordBatchStream> {
         let (sql, params) = (sql.to_owned(), params.clone());
         let (session, stops_the_work) = self.for_one_call();
-        let own = session.clone();
-        let rows = session.clone().unless_stopped(async move { own.started(&sql, &params).await }).await?;
+        let rows = session.unless_stopped(|session| async move { session.started(&sql, &params).await }).await?;
         Ok(session.handed_over(rows, stops_the_work))
     }
 
