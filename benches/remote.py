@@ -1,4 +1,4 @@
-"""Buckets and workers: what slow-card fetches, what latency costs it, and what a second worker gains.
+"""Buckets and workers: what slow-card fetches, what latency costs it, what a second worker gains, and what workers send.
 
 The bucket is `rclone serve s3` on loopback (.ci/install-s3-server installs it), behind a proxy that delays each request.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -53,11 +54,14 @@ def server(command: Command) -> Iterator[str]:
 class Relay(asyncio.Protocol):
     """One side of a proxied connection: what it receives goes to its peer after `delay_s`."""
 
+    bytes_relayed = 0
+
     def __init__(self, delay_s: float) -> None:
         self.delay_s = delay_s
         self.peer: asyncio.Future[asyncio.Transport] = asyncio.get_running_loop().create_future()
 
     def data_received(self, data: bytes) -> None:
+        Relay.bytes_relayed += len(data)
         if self.delay_s:
             self.peer.get_loop().call_later(self.delay_s, self.send, data)
         else:
@@ -154,6 +158,22 @@ def workers(ascq: Path, work: Path, repeats: int) -> None:
     print_table([f"Grouping {kernels:,} kernels: one-thread workers", "Wall (s)", "Times as fast"], rows)
 
 
+def network(ascq: Path, work: Path) -> None:
+    """All that passes between the coordinator and two workers, and between the workers."""
+    shape: Command = ["--tp", 8, "--dp", 128, "--pp", 1, "--layers", 10, "--micro-batches", 2, "--steps", 3]
+    folder = common.simulated(ascq, work / "network", [*shape, "--fault", "degraded_hardware:rank=7"])
+    start: Command = [ascq, "worker", "--listen", "127.0.0.1:0", "--threads", 1]
+    alone: Command = [ascq, "run", "slow-card", folder, "--json"]
+    with server(start) as first, server(start) as second:
+        before = Relay.bytes_relayed
+        shared = measure([*alone, "--workers", ",".join(start_proxy(worker, 0) for worker in (first, second))])
+        sent = Relay.bytes_relayed - before
+    if [row["ranks"] for row in json.loads(shared.stdout)["findings"] if row["scope"] == "rank"] != [[7]]:
+        sys.exit("with workers, slow-card missed the slow card")
+    rows = [["No workers", *measure(alone).cells(), ""], ["Two workers", *shared.cells(), f"{sent / 1024 / 1e3:.0f}"]]
+    print_table(["slow-card on 1,024 ranks: the coordinator", *MEASUREMENT_HEADERS, "Network (kB a rank)"], rows)
+
+
 def buckets(ascq: Path, args: argparse.Namespace) -> None:
     rclone = shutil.which(os.environ.get("ASCQ_RCLONE", "rclone"))
     if rclone is None:
@@ -187,6 +207,7 @@ def main() -> None:
     if args.only != "buckets":
         note("measuring workers")
         workers(ascq, args.work, args.repeats)
+        network(ascq, args.work)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ PEERS = [vendor.PACKAGE, "duckdb", "polars"]
 SQL = "SELECT rank, op_type, count(*) AS calls, sum(duration_us) AS total_us FROM kernels GROUP BY rank, op_type"
 KERNEL_TOTALS = Path(__file__).with_name("kernel_totals.py")
 SLOW_RANK = 5
-GIB_IN_MIB = 1024
+SAMPLE = common.ROOT / "testdata" / "slow-card"
+MOST_MIB = 256
 # Ten times the input may take this many times as long.
 SCALING_LIMIT = 12
 
@@ -78,12 +79,16 @@ class Bench:
         ratio = theirs.wall_s / ours.wall_s
         self.targets.append((f"{work}: speed over {peer}", f"{ratio:.2f}x", f"{times}x or more", ratio >= times))
 
-    def want_memory(self, work: str, ours: Measurement, gib: int = 1) -> None:
-        is_met = ours.peak_mib < gib * GIB_IN_MIB
-        self.targets.append((f"{work}: peak memory", f"{ours.peak_mib:,.0f} MiB", f"under {gib} GiB", is_met))
+    def want_within(self, what: str, longer: Measurement, shorter: Measurement, times: float) -> None:
+        ratio = longer.wall_s / shorter.wall_s
+        self.targets.append((what, f"{ratio:.1f}x", f"{times:.3g}x or less", ratio <= times))
 
-    def slow_card(self, work: str, data: Path) -> Measurement:
-        run = self.repeat(lambda: common.measure([self.ascq, "run", "slow-card", data, "--json"]))
+    def want_memory(self, work: str, ours: Measurement, mib: int = MOST_MIB) -> None:
+        self.targets.append((f"{work}: peak memory", f"{ours.peak_mib:,.0f} MiB", f"{mib:,} MiB", ours.peak_mib <= mib))
+
+    def slow_card(self, work: str, data: Path, repeats: int | None = None) -> Measurement:
+        command: Command = [self.ascq, "run", "slow-card", data, "--json"]
+        run = common.in_turns({work: command}, repeats or self.args.repeats)[work]
         blamed = [row["ranks"] for row in json.loads(run.stdout)["findings"] if row["scope"] == "rank"]
         agree(f"{work}: ascq", blamed, [[SLOW_RANK]])
         self.record(work, "ascq", run)
@@ -103,34 +108,60 @@ class Bench:
         self.want_memory(work, ours)
 
     def text(self) -> None:
-        self.slow_card_beside_vendor("slow-card, text", self.main_capture("text"), "all", 100)
+        self.slow_card_beside_vendor("slow-card, text", self.main_capture("text"), "all", 150)
 
     def db(self) -> None:
-        self.slow_card_beside_vendor("slow-card, databases", self.main_capture("db"), "slow_rank", 10)
+        self.slow_card_beside_vendor("slow-card, databases", self.main_capture("db"), "slow_rank", 20)
+
+    def in_turns(self, work: str, commands: dict[str, Command]) -> dict[str, Measurement]:
+        runs = common.in_turns(commands, self.args.repeats)
+        for tool, run in runs.items():
+            self.record(work, tool, run)
+        return runs
+
+    def sample(self) -> None:
+        commands: dict[str, Command] = {
+            "slow-card": [self.ascq, "run", "slow-card", SAMPLE],
+            "SELECT 1": [self.ascq, "sql", "SELECT 1", SAMPLE],
+        }
+        runs = self.in_turns("The sample", commands)
+        self.want_within("The sample: slow-card against SELECT 1", runs["slow-card"], runs["SELECT 1"], 6)
+
+    def reports(self) -> None:
+        data = self.main_capture("text")
+        with tempfile.TemporaryDirectory(dir=self.args.work) as scratch:
+            commands: dict[str, Command] = {
+                "slow-card": [self.ascq, "run", "slow-card", data],
+                "why-slow": [self.ascq, "run", "why-slow", data],
+                "report": [self.ascq, "report", data, "-o", Path(scratch, "report.html")],
+            }
+            runs = self.in_turns("Reports, text", commands)
+        for name in ("why-slow", "report"):
+            self.want_within(f"{name} against slow-card", runs[name], runs["slow-card"], 2)
 
     def race(self, work: str, ours: Path, peers: dict[str, Command]) -> dict[str, Measurement]:
-        """Runs the SQL in ascq on `ours`, and in each peer on the CSVs or as given."""
+        """Runs the SQL in ascq on `ours`, in Polars on the CSVs, and in the other `peers`."""
         data = self.main_capture("text")
         commands: dict[str, Command] = {
             "ascq": [self.ascq, "sql", SQL, ours, "--json"],
             "Polars on CSV": [self.python, KERNEL_TOTALS, "polars", data],
-            "DuckDB on CSV": [self.python, KERNEL_TOTALS, "duckdb", data],
             **peers,
         }
-        runs = common.in_turns(commands, self.args.repeats)
+        runs = self.in_turns(work, commands)
         for tool, run in runs.items():
             agree_on_totals(f"{work}: {tool}", run, runs["ascq"])
-            self.record(work, tool, run)
         self.want_memory(work, runs["ascq"])
         return runs
 
-    def want_faster_than_csv(self, work: str, runs: dict[str, Measurement], times: float) -> None:
-        best = min(["Polars on CSV", "DuckDB on CSV"], key=lambda tool: runs[tool].wall_s)
-        self.want_faster(work, runs["ascq"], best, runs[best], times)
-
     def sql(self) -> None:
         work, data = "SQL, text", self.main_capture("text")
-        self.want_faster_than_csv(work, self.race(work, data, {}), 1.5)
+        peers: dict[str, Command] = {
+            "DuckDB on CSV": [self.python, KERNEL_TOTALS, "duckdb", data],
+            "ascq on databases": [self.ascq, "sql", SQL, self.main_capture("db"), "--json"],
+        }
+        runs = self.race(work, data, peers)
+        self.want_faster(work, runs["ascq"], "Polars", runs["Polars on CSV"], 2.5)
+        self.want_within("SQL: databases against text", runs["ascq on databases"], runs["ascq"], 2)
         self.floor(work, data, "kernel_details.csv")
 
     def pack(self) -> None:
@@ -139,33 +170,30 @@ class Bench:
             pack = Path(scratch) / "pack"
             self.record("Packing, once", "ascq", common.measure([self.ascq, "pack", self.main_capture("text"), pack]))
             runs = self.race(work, pack, {peer: [self.python, KERNEL_TOTALS, "duckdb-parquet", pack]})
-        self.want_faster_than_csv(work, runs, 5)
+        self.want_faster(work, runs["ascq"], "Polars on CSV", runs["Polars on CSV"], 10.5)
         self.want_faster(work, runs["ascq"], peer, runs[peer], 1)
 
-    def want_linear(self, what: str, small: Measurement, large: Measurement, growth: float) -> None:
-        ratio, limit = large.wall_s / small.wall_s, growth * SCALING_LIMIT / 10
-        self.targets.append(
-            (f"Time for {growth:.3g}x the {what}", f"{ratio:.1f}x", f"{limit:.3g}x or less", ratio <= limit)
-        )
+    def small_ranks(self, ranks: int, micro_batches: int = 2, steps: int = 3) -> tuple[str, Path]:
+        """By default a rank has about 2,000 tasks."""
+        ranks = self.scaled_ranks(ranks)
+        work = f"slow-card, {ranks:,} ranks, {steps} steps, {micro_batches} micro-batches"
+        return work, self.capture(self.args.scaling_export, ranks, self.scaled(10), micro_batches, steps)
 
-    def ranks(self) -> None:
-        export, runs = self.args.scaling_export, {}
-        tenth, middle, most = (self.scaled_ranks(ranks) for ranks in (816, 1024, 8192))
-        for ranks in (tenth, middle, most):
-            data = self.capture(export, ranks, self.scaled(2), micro_batches=2, steps=3)
-            runs[ranks] = self.slow_card(f"slow-card, {ranks:,} ranks", data)
-        self.want_memory(f"slow-card, {middle:,} ranks", runs[middle])
-        self.want_memory(f"slow-card, {most:,} ranks", runs[most], gib=4)
-        self.want_linear("ranks", runs[tenth], runs[most], most / tenth)
+    def scaling(self) -> None:
+        small = self.slow_card(*self.small_ranks(104))
+        tenfold = {
+            "ranks": self.small_ranks(1040),
+            "steps": self.small_ranks(104, steps=30),
+            "tasks": self.small_ranks(104, micro_batches=20),
+        }
+        runs = {what: self.slow_card(work, data) for what, (work, data) in tenfold.items()}
+        for what, run in runs.items():
+            self.want_within(f"Time for ten times the {what}", run, small, SCALING_LIMIT)
+        self.want_memory(tenfold["ranks"][0], runs["ranks"], 1024)
 
-    def tasks(self) -> None:
-        """The larger input is the main one."""
-        export, ranks, layers = self.args.scaling_export, self.scaled_ranks(64), self.scaled(30)
-        small, large = (
-            self.slow_card(f"slow-card, {label} tasks", self.capture(export, ranks, layers, micro_batches, steps=5))
-            for label, micro_batches in (("a tenth of the", 1), ("all the", 10))
-        )
-        self.want_linear("tasks", small, large, 10)
+    def largest(self) -> None:
+        work, data = self.small_ranks(32_768)
+        self.want_memory(work, self.slow_card(work, data, repeats=1), 2048)
 
 
 def agree(who: str, answer: object, expected: object) -> None:
@@ -187,15 +215,18 @@ def agree_on_totals(who: str, run: Measurement, reference: Measurement) -> None:
             sys.exit(f"{who} answered {theirs[key]} for {key}, and ascq {ours[key]}")
 
 
-PARTS = {part.__name__: part for part in (Bench.text, Bench.db, Bench.sql, Bench.pack, Bench.ranks, Bench.tasks)}
+WITH_PEERS = ["text", "db", "sql", "pack"]
+USUAL = [*WITH_PEERS, "sample", "reports", "scaling"]
 
 
 def main() -> None:
     flags = common.parser(__doc__)
-    flags.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS), help="default: all")
+    flags.add_argument(
+        "--parts", nargs="+", choices=[*USUAL, "largest"], default=USUAL, help="default: all but largest"
+    )
     flags.add_argument("--rank-scale", type=float, default=1, metavar="X", help="multiplies every input's ranks")
     flags.add_argument("--task-scale", type=float, default=1, metavar="X", help="multiplies every rank's tasks")
-    flags.add_argument("--scaling-export", choices=["text", "db"], default="text", help="for the parts ranks and tasks")
+    flags.add_argument("--scaling-export", choices=["text", "db"], default="text", help="for scaling and largest")
     flags.add_argument("--repeats", type=int, default=3, help="runs of all but msprof-analyze; the median counts")
     args = flags.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
@@ -203,9 +234,9 @@ def main() -> None:
 
     bench = Bench(args)
     for part in args.parts:
-        PARTS[part](bench)
+        getattr(bench, part)()
 
-    peers = f"; {common.versions(bench.python, PEERS)}" if set(args.parts) - {"ranks", "tasks"} else ""
+    peers = f"; {common.versions(bench.python, PEERS)}" if set(args.parts) & set(WITH_PEERS) else ""
     print(f"Simulated input, at {args.rank_scale:g}x the ranks and {args.task_scale:g}x the tasks. {machine}{peers}.\n")
     common.print_table(["Work", "Tool", *common.MEASUREMENT_HEADERS], bench.runs)
     verdicts = [[*cells, "met" if is_met else "MISSED"] for *cells, is_met in bench.targets]
