@@ -3,11 +3,8 @@
 --
 -- @columns scope TEXT, part TEXT, rank BIGINT, peer BIGINT, excess_us DOUBLE, has_shapes BOOLEAN, op_type TEXT, shapes TEXT,
 --   own_calls DOUBLE, own_us DOUBLE, peer_calls DOUBLE, peer_us DOUBLE
-WITH drilled AS (
-  SELECT DISTINCT unnest([rank, peer]) AS rank FROM _candidates WHERE part <> 'host'
-),
-modelled AS (
-  SELECT rank, track FROM _model WHERE rank IN (SELECT rank FROM drilled) AND has_kernels
+WITH modelled AS (
+  SELECT rank, track FROM _model WHERE rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part <> 'host') AND has_kernels
 ),
 ops AS (
   SELECT k.rank, w.round AS step, w.op_type AS op_type, nullif(w.shapes, '') AS shapes, w.calls AS calls, w.total_us AS total_us
@@ -15,7 +12,8 @@ ops AS (
   UNION ALL
   SELECT o.rank, NULL AS step, op_type, NULL AS shapes, count * o.share, total_us * o.share
   FROM _op_totals o LEFT JOIN _fused_ops f ON f.rank = o.rank
-  WHERE o.rank IN (SELECT rank FROM drilled EXCEPT SELECT rank FROM modelled) AND op_type !~ $carrier_ops AND array_has(f.fused_ops, op_type) IS NOT TRUE
+  WHERE o.rank IN (SELECT unnest([rank, peer]) FROM _candidates WHERE part <> 'host' EXCEPT SELECT rank FROM _model WHERE has_kernels)
+    AND op_type !~ $carrier_ops AND array_has(f.fused_ops, op_type) IS NOT TRUE
 ),
 covered AS (
   SELECT o.rank, max(steps) AS steps, count(step) > 0 AS has_steps, count(shapes) > 0 AS has_shapes

@@ -3,7 +3,7 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::common::{Result, exec_err};
 use serde_json::json;
 
-use super::{decode_all, us};
+use super::{all_tracks, us};
 use crate::{Args, Body, Function, Type, array_of, at};
 
 const PRICE: Type = Type::Struct(&[
@@ -48,8 +48,7 @@ pub static PRICE_FIXES: Function = Function {
 
 fn price_fixes(args: &Args) -> Result<ArrayRef> {
     let fixes = (0..args.rows()).filter_map(|row| fix(args, row).transpose()).collect::<Result<Vec<_>>>()?;
-    let mut tracks: Vec<_> = decode_all(args)?.into_iter().flatten().collect();
-    tracks.sort_by_key(|track| track.rank);
+    let tracks = all_tracks(args)?;
     let (prices, error) = if tracks.is_empty() { Default::default() } else { step::price(&tracks, &fixes) };
     let row = |price: step::Price| json!({"fix": price.fix, "saved_us": us(price.saved), "saved_alone_us": us(price.saved_alone), "removed_us": us(price.removed), "error": error});
     array_of(PRICE, &prices.into_iter().map(row).collect::<Vec<_>>())

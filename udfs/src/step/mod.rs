@@ -24,10 +24,11 @@ mod track;
 use ascq_algo::step::Track;
 pub use claims::CLAIM_TIME;
 pub use critical::CRITICAL_CHAIN;
-use datafusion::common::{Result, exec_datafusion_err};
+use datafusion::common::{DataFusionError, Result, exec_datafusion_err};
 pub use fixes::PRICE_FIXES;
 pub use model::STEP_MODEL;
 use rayon::prelude::*;
+use serde::Serialize;
 pub use summary::{GAPS_OF, MEETINGS_OF, SHARES_OF, WORK_OF};
 pub use track::TRACK;
 
@@ -35,21 +36,33 @@ use crate::{Args, Type};
 
 const LINKED: (&str, Type, &str) = ("track", Type::Blob, "The member `track` of `step_model`.");
 
-/// Before every track, since the bytes of anything else would be taken for indexes.
+/// These begin a linked track and the pieces of one, since the bytes of anything else would be taken for indexes.
 const MARK: &[u8] = b"ascq track\0";
+const PIECES_MARK: &[u8] = b"ascq tasks\0";
 
-fn encode(track: &Track) -> Result<Vec<u8>> {
-    postcard::to_extend(track, MARK.to_vec()).map_err(|error| exec_datafusion_err!("cannot write a track: {error}"))
+fn encode(track: &impl Serialize, after: Vec<u8>) -> Result<Vec<u8>> {
+    postcard::to_extend(track, after).map_err(|error| exec_datafusion_err!("cannot write a track: {error}"))
 }
 
 fn decode(bytes: &[u8]) -> Result<Track> {
     let track = bytes.strip_prefix(MARK).and_then(|bytes| postcard::from_bytes(bytes).ok());
-    track.ok_or_else(|| exec_datafusion_err!("this BLOB is no track"))
+    track.ok_or_else(no_track)
 }
 
-/// The track in each row's first argument.
-fn decode_all(args: &Args) -> Result<Vec<Option<Track>>> {
-    args.blob(0).iter().collect::<Vec<_>>().into_par_iter().map(|bytes| bytes.map(decode).transpose()).collect()
+fn no_track() -> DataFusionError {
+    exec_datafusion_err!("this BLOB is no track")
+}
+
+/// What `read` makes of each row's first argument.
+fn each_blob<T: Send>(args: &Args, read: impl Fn(&[u8]) -> Result<T> + Sync) -> Result<Vec<Option<T>>> {
+    args.blob(0).iter().collect::<Vec<_>>().into_par_iter().map(|bytes| bytes.map(&read).transpose()).collect()
+}
+
+/// The linked tracks of a group's rows, in the order of their ranks.
+fn all_tracks(args: &Args) -> Result<Vec<Track>> {
+    let mut tracks: Vec<_> = each_blob(args, decode)?.into_iter().flatten().collect();
+    tracks.sort_by_key(|track| track.rank);
+    Ok(tracks)
 }
 
 fn us(ns: i64) -> f64 {

@@ -2,13 +2,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ascq_algo::step::{self, Iteration, Kind, Priors, Track};
-use datafusion::arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeBinaryArray};
+use datafusion::arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeBinaryBuilder};
 use datafusion::common::{Result, exec_datafusion_err};
 use rayon::prelude::*;
 use regex::RegexBuilder;
 use serde::Serialize;
 
-use super::{decode_all, encode, us};
+use super::track::joined;
+use super::{MARK, each_blob, encode, us};
 use crate::{Args, Body, Function, Type, array_of, at, struct_of};
 
 const ITERATION: &[(&str, Type)] = &[
@@ -111,7 +112,7 @@ fn fused_ops(track: &Track) -> BTreeSet<&str> {
 }
 
 fn step_model(args: &Args) -> Result<ArrayRef> {
-    let placed = decode_all(args)?.into_iter().enumerate().filter_map(|(row, track)| {
+    let placed = each_blob(args, joined)?.into_iter().enumerate().filter_map(|(row, track)| {
         let preparing = (1e3 * at(args.double(3), row).unwrap_or_default().clamp(0.0, 1e12)) as i64;
         Some((
             row,
@@ -141,13 +142,13 @@ fn step_model(args: &Args) -> Result<ArrayRef> {
 
     let mut by_row = vec![None; args.rows()];
     rows.into_iter().zip(&tracks).for_each(|(row, track)| by_row[row] = Some(track));
-    let blobs = by_row.par_iter().map(|track| track.map(encode).transpose()).collect::<Result<Vec<_>>>()?;
+    let blob = |track: &Option<&Track>| track.map(|track| encode(track, MARK.to_vec())).transpose();
+    let blobs = by_row.par_iter().map(blob).collect::<Result<Vec<_>>>()?;
     let clock = |track: &Track| {
         let first = tracks.binary_search_by_key(&track.component, |other| other.rank).ok()?;
         Some(tracks[first].origin - track.origin + track.shift)
     };
-    let columns: Vec<ArrayRef> = vec![
-        Arc::new(blobs.into_iter().collect::<LargeBinaryArray>()),
+    let mut columns: Vec<ArrayRef> = vec![
         Arc::new(by_row.iter().map(|track| track.map(Track::has_kernels)).collect::<BooleanArray>()),
         Arc::new(by_row.iter().map(|track| track.map(|track| track.component)).collect::<Int64Array>()),
         Arc::new(by_row.iter().map(|track| track.and_then(|track| track.pace_error)).collect::<Float64Array>()),
@@ -155,5 +156,10 @@ fn step_model(args: &Args) -> Result<ArrayRef> {
         array_of(ITERATIONS, &by_row.iter().map(|track| track.map(iteration_rows)).collect::<Vec<_>>())?,
         Arc::new(by_row.iter().map(|track| track.and_then(clock)).collect::<Int64Array>()),
     ];
+    // The tracks are the largest thing that a run holds, so they go before their bytes are copied.
+    drop(tracks);
+    let mut all = LargeBinaryBuilder::with_capacity(blobs.len(), blobs.iter().flatten().map(Vec::len).sum());
+    all.extend(blobs);
+    columns.insert(0, Arc::new(all.finish()));
     struct_of(MODEL, columns)
 }

@@ -1,21 +1,21 @@
 //! A linked track as small tables.
 
 use ascq_algo::step::{self, Track};
-use datafusion::arrow::array::ArrayRef;
+use datafusion::arrow::array::{ArrayRef, new_null_array};
+use datafusion::arrow::compute::concat;
 use datafusion::common::Result;
 use serde::Serialize;
 
-use super::{LINKED, decode_all, us};
+use super::{LINKED, decode, each_blob, us};
 use crate::function::{Args, array_of};
 use crate::{Body, Function, Type};
 
-/// The list that `rows` makes of each row's track.
-fn list_of<'a, Row: Serialize>(
-    kind: Type,
-    tracks: &'a [Option<Track>],
-    rows: impl Fn(&'a Track) -> Vec<Row>,
-) -> Result<ArrayRef> {
-    array_of(kind, &tracks.iter().map(|track| track.as_ref().map(&rows)).collect::<Vec<_>>())
+/// The list that `rows` makes of each row's track. Tracks are large, so each is dropped before the next is read.
+fn list_of(kind: Type, args: &Args, rows: impl Fn(&Track) -> Result<ArrayRef> + Sync) -> Result<ArrayRef> {
+    let none = new_null_array(&kind.arrow(), 1);
+    let lists = each_blob(args, |bytes| rows(&decode(bytes)?))?;
+    let lists = lists.iter().map(|list| list.as_ref().unwrap_or(&none).as_ref());
+    Ok(concat(&[none.slice(0, 0).as_ref()].into_iter().chain(lists).collect::<Vec<_>>())?)
 }
 
 const WORK: Type = Type::List(&Type::Struct(&[
@@ -42,7 +42,7 @@ pub static WORK_OF: Function = Function {
     returns: WORK,
     example: with_model!("SELECT rank, work_of(m['track']) FROM model"),
     body: Body::Scalar(|args| {
-        list_of(WORK, &decode_all(args)?, |track| {
+        list_of(WORK, args, |track| {
             let row = |step::Work { round, name, shapes, runs, ns }| WorkRow {
                 round,
                 op_type: name,
@@ -50,7 +50,7 @@ pub static WORK_OF: Function = Function {
                 calls: runs,
                 total_us: us(ns),
             };
-            step::work(track).into_iter().map(row).collect()
+            array_of(WORK, &[step::work(track).into_iter().map(row).collect::<Vec<_>>()])
         })
     }),
 };
@@ -82,7 +82,7 @@ pub static MEETINGS_OF: Function = Function {
     returns: MEETINGS,
     example: with_model!("SELECT rank, meetings_of(m['track']) FROM model"),
     body: Body::Scalar(|args| {
-        list_of(MEETINGS, &decode_all(args)?, |track| {
+        list_of(MEETINGS, args, |track| {
             let row = |step::Attended { meeting, step, group, start, end, own_work }| MeetingRow {
                 match_id: meeting,
                 step,
@@ -91,7 +91,7 @@ pub static MEETINGS_OF: Function = Function {
                 end_ns: end,
                 own_us: us(own_work),
             };
-            step::attended(track).into_iter().map(row).collect()
+            array_of(MEETINGS, &[step::attended(track).into_iter().map(row).collect::<Vec<_>>()])
         })
     }),
 };
@@ -113,13 +113,13 @@ pub static GAPS_OF: Function = Function {
     returns: GAPS,
     example: with_model!("SELECT rank, gaps_of(m['track']) FROM model"),
     body: Body::Scalar(|args: &Args| {
-        list_of(GAPS, &decode_all(args)?, |track| {
+        list_of(GAPS, args, |track| {
             let row = |(step, gap): (_, std::ops::Range<i64>)| GapRow {
                 step,
                 start_ns: track.origin + gap.start,
                 end_ns: track.origin + gap.end,
             };
-            step::gaps(track).map(row).collect()
+            array_of(GAPS, &[step::gaps(track).map(row).collect::<Vec<_>>()])
         })
     }),
 };
@@ -155,7 +155,7 @@ pub static SHARES_OF: Function = Function {
     returns: SHARES,
     example: with_model!("SELECT rank, shares_of(m['track']) FROM model"),
     body: Body::Scalar(|args| {
-        list_of(SHARES, &decode_all(args)?, |track| {
+        list_of(SHARES, args, |track| {
             let row = |step::Share { phase, class, runs, own, exposed }| ShareRow {
                 phase: phase.name(),
                 is_call: class.kind.is_call(),
@@ -166,7 +166,7 @@ pub static SHARES_OF: Function = Function {
                 total_us: us(own),
                 exposed_us: us(exposed),
             };
-            step::shares(track).into_iter().map(row).collect()
+            array_of(SHARES, &[step::shares(track).into_iter().map(row).collect::<Vec<_>>()])
         })
     }),
 };

@@ -1,9 +1,9 @@
-use ascq_algo::step::{Kind, Recorded, TrackBuilder};
+use ascq_algo::step::{self, Kind, PieceBuilder, Recorded, Track};
 use datafusion::arrow::array::ArrayRef;
 use datafusion::common::{Result, ScalarValue, exec_err};
 use datafusion::logical_expr::Accumulator;
 
-use super::{decode, encode};
+use super::{PIECES_MARK, encode, no_track};
 use crate::{Args, Body, Function, Type, at};
 
 pub static TRACK: Function = Function {
@@ -30,8 +30,23 @@ pub static TRACK: Function = Function {
     body: Body::Fold(|| Box::new(Tasks::default())),
 };
 
+/// The track that the pieces in `bytes` make.
+pub(super) fn joined(bytes: &[u8]) -> Result<Track> {
+    let (mut rest, mut pieces) = (bytes.strip_prefix(PIECES_MARK).ok_or_else(no_track)?, Vec::new());
+    while !rest.is_empty() {
+        let (piece, after) = postcard::take_from_bytes(rest).map_err(|_| no_track())?;
+        pieces.push(piece);
+        rest = after;
+    }
+    Ok(step::join(pieces))
+}
+
 #[derive(Debug, Default)]
-struct Tasks(TrackBuilder);
+struct Tasks {
+    own: PieceBuilder,
+    /// The pieces that others have packed, one after another.
+    merged: Vec<u8>,
+}
 
 impl Accumulator for Tasks {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
@@ -50,7 +65,7 @@ impl Accumulator for Tasks {
                     return exec_err!("track: the role '{other}' is not kernel, collective, send, receive or exchange");
                 }
             };
-            self.0.push(Recorded {
+            self.own.push(Recorded {
                 kind,
                 name: at(names, row).unwrap_or_default(),
                 detail: at(details, row).unwrap_or_default(),
@@ -70,7 +85,10 @@ impl Accumulator for Tasks {
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        Args(states).blob(0).iter().flatten().try_for_each(|part| decode(part).map(|part| self.0.merge(&part)))
+        for pieces in Args(states).blob(0).iter().flatten() {
+            self.merged.extend_from_slice(pieces.strip_prefix(PIECES_MARK).ok_or_else(no_track)?);
+        }
+        Ok(())
     }
 
     fn state(&mut self) -> Result<Vec<ScalarValue>> {
@@ -78,10 +96,12 @@ impl Accumulator for Tasks {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        Ok(ScalarValue::LargeBinary(Some(encode(&std::mem::take(&mut self.0).finish())?)))
+        let Tasks { own, merged } = std::mem::take(self);
+        let bytes = [PIECES_MARK, &merged].concat();
+        Ok(ScalarValue::LargeBinary(Some(if own.is_empty() { bytes } else { encode(&own, bytes)? })))
     }
 
     fn size(&self) -> usize {
-        size_of_val(self) + self.0.bytes()
+        size_of_val(self) + self.own.size() + self.merged.capacity()
     }
 }

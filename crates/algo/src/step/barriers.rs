@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::meetings::{Meetings, next_id};
+use rayon::prelude::*;
+
+use super::meetings::Meetings;
 use super::{Class, Kind, NONE, Task, Track};
 
 /// Hosts that a barrier lets go launch their next tasks within this time.
@@ -23,16 +25,18 @@ type Idle = (Range<i64>, usize);
 pub fn discover(tracks: &mut [Track]) {
     let meetings = Meetings::of(tracks);
     let mut components: BTreeMap<i64, Vec<(usize, Vec<Idle>)>> = BTreeMap::new();
-    for (number, track) in tracks.iter().enumerate().filter(|(_, track)| track.has_kernels()) {
+    let idle_of = |(number, track): (usize, &Track)| {
         let idle = track.idle_times().filter(|(idle, _)| idle.end - idle.start >= LEAST_IDLE_NS);
         let idle = idle.filter(|idle| !is_waited_for(tracks, &meetings, number, idle));
         let shifted = idle.map(|(idle, task)| (idle.start + track.shift..idle.end + track.shift, task));
-        components.entry(track.component).or_default().push((number, shifted.collect()));
-    }
+        (number, shifted.collect())
+    };
+    let idle: Vec<_> = tracks.par_iter().enumerate().filter(|(_, track)| track.has_kernels()).map(idle_of).collect();
+    idle.into_iter().for_each(|rank| components.entry(tracks[rank.0].component).or_default().push(rank));
     let barriers: Vec<_> =
         components.values().filter(|ranks| ranks.len() > 1).flat_map(|ranks| among(ranks, tracks, &meetings)).collect();
     let mut added = vec![Vec::new(); tracks.len()];
-    for (members, id) in barriers.iter().zip(next_id(tracks)..) {
+    for (members, id) in barriers.iter().zip(meetings.len() as u32..) {
         let all_came = members.iter().map(|(_, (idle, _))| idle.start).max().unwrap_or(0);
         for (number, (idle, next)) in members {
             let (track, next) = (&tracks[*number], &tracks[*number].tasks[*next]);
@@ -131,13 +135,12 @@ fn is_barrier(
 
 /// Its host stalled, and no barrier held it, if a partner in its next meeting had long been waiting.
 fn is_waited_for(tracks: &[Track], meetings: &Meetings, number: usize, (idle, next): &Idle) -> bool {
-    let Some(task) = tracks[number].tasks[*next..].iter().take(TASKS_FOLLOWED).find(|task| task.meetings[0] != NONE)
-    else {
-        return false;
-    };
+    let mut following = tracks[number].tasks[*next..].iter().take(TASKS_FOLLOWED);
+    let is_long = idle.end - idle.start > LEAST_WAIT_NS;
+    let Some(task) = is_long.then(|| following.find(|task| task.meetings[0] != NONE)).flatten() else { return false };
     let mut waits = task
         .meetings()
         .flat_map(|meeting| meetings.members(meeting))
         .map(|&(track, task)| tracks[track as usize].tasks[task as usize].wait());
-    idle.end - idle.start > LEAST_WAIT_NS && waits.any(|wait| 2 * wait > idle.end - idle.start)
+    waits.any(|wait| 2 * wait > idle.end - idle.start)
 }

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Budget, Kind, Track};
+use rayon::prelude::*;
+
+use super::{Budget, Kind, Task, Track};
 
 /// Disjoint spans in order, with the time covered before each.
 struct Cover(Vec<(Range<i64>, i64)>);
@@ -38,26 +40,32 @@ impl Cover {
 }
 
 /// A send or receive within a stage, as in ring attention, is no part of a pipeline's schedule.
-pub fn crosses_stages(tracks: &[Track]) -> Vec<Vec<bool>> {
+fn crosses_stages(track: &Track, task: &Task, spans_stages: &[bool]) -> bool {
+    match track.kind(task) {
+        Kind::Transfer | Kind::Exchange if !task.meets() => true,
+        Kind::Barrier => false,
+        _ => task.meetings().any(|meeting| spans_stages[meeting]),
+    }
+}
+
+pub fn fill(tracks: &mut [Track]) {
     let meetings = super::meetings::Meetings::of(tracks);
     let stage = |member: &(u32, u32)| tracks[member.0 as usize].stage;
     let spans: Vec<_> = (0..meetings.len())
         .map(|id| meetings.members(id).windows(2).any(|pair| stage(&pair[0]) != stage(&pair[1])))
         .collect();
-    let crosses = |track: &Track, task: &super::Task| match track.kind(task) {
-        Kind::Transfer | Kind::Exchange if task.meetings().next().is_none() => true,
-        Kind::Barrier => false,
-        _ => task.meetings().any(|meeting| spans[meeting]),
-    };
-    tracks.iter().map(|track| track.tasks.iter().map(|task| crosses(track, task)).collect()).collect()
+    tracks.par_iter_mut().for_each(|track| fill_track(track, &spans));
 }
 
 /// Where streams overlap, compute wins, then transfer, then waiting for peers.
-pub fn fill(track: &mut Track, crosses_stages: Vec<bool>) {
+fn fill_track(track: &mut Track, spans_stages: &[bool]) {
     let [mut computing, mut moving, mut for_peers, mut for_stages] = [const { Vec::new() }; 4];
-    for (task, crosses) in track.tasks.iter().zip(crosses_stages) {
+    for task in &track.tasks {
         let all_came = task.end - task.own + task.outside;
-        if crosses { &mut for_stages } else { &mut for_peers }.push(task.start..all_came);
+        if all_came > task.start {
+            let waits = if crosses_stages(track, task, spans_stages) { &mut for_stages } else { &mut for_peers };
+            waits.push(task.start..all_came);
+        }
         match track.kind(task) {
             Kind::Kernel | Kind::Fused => computing.push(all_came..task.end),
             Kind::Barrier => {}
@@ -65,8 +73,11 @@ pub fn fill(track: &mut Track, crosses_stages: Vec<bool>) {
         }
     }
     let transfers = Cover::of(moving.iter().cloned());
+    let mut ahead = &transfers.0[..];
     for task in &mut track.tasks {
-        task.is_overlapped = transfers.within(task.start, task.end) * 2 > task.length();
+        ahead = &ahead[ahead.iter().take_while(|(span, _)| span.end <= task.start).count()..];
+        let touches = ahead.first().is_some_and(|(span, _)| span.start < task.end);
+        task.is_overlapped = touches && transfers.within(task.start, task.end) * 2 > task.length();
     }
     let computing = Cover::of(computing.into_iter());
     let working = computing.and(moving);

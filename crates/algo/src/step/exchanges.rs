@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::meetings::{Meetings, next_id};
+use super::meetings::Meetings;
 use super::track::NO_MEETINGS;
 use super::{Kind, NONE, Track};
 
@@ -22,13 +22,18 @@ type Batch = (usize, i64, i64);
 /// The matcher gives a batch one partner. Where that does not fit, each is paired with the batches of its neighbours instead.
 pub fn pair_with_neighbours(tracks: &mut [Track]) {
     let mut groups: BTreeMap<(i64, String), BTreeMap<usize, Vec<Batch>>> = BTreeMap::new();
-    for (number, track) in tracks.iter().enumerate() {
+    let exchanges = |track: &Track| track.classes.iter().any(|class| class.kind == Kind::Exchange);
+    for (number, track) in tracks.iter().enumerate().filter(|(_, track)| exchanges(track)) {
         for (index, task) in track.tasks.iter().enumerate().filter(|(_, task)| track.kind(task) == Kind::Exchange) {
             let group = groups.entry((track.component, track.class(task).detail.clone())).or_default();
             group.entry(number).or_default().push((index, task.start + track.shift, task.end + track.shift));
         }
     }
-    let (meetings, mut next) = (Meetings::of(tracks), next_id(tracks));
+    if groups.is_empty() {
+        return;
+    }
+    let meetings = Meetings::of(tracks);
+    let mut next = meetings.len() as u32;
     for group in groups.values().filter(|group| group.len() > 1) {
         let shortest = group.values().flatten().map(|(_, start, end)| end - start).min().unwrap_or(0);
         let transfer = (SHARE_OF_SHORT * shortest as f64) as i64;

@@ -1,5 +1,6 @@
 //! What each fix would change in the tasks, and what the replay then saves.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
@@ -79,14 +80,15 @@ pub fn price(tracks: &[Track], fixes: &[Fix]) -> (Vec<Price>, f64) {
     let healthy = (!unhealthy.is_empty()).then(|| {
         let paces: Vec<_> = fixes.iter().filter(|fix| matches!(fix.change, Change::Scale(_))).collect();
         let is_healthy = |rank, round| !unhealthy.contains(&(rank, Some(round))) && !unhealthy.contains(&(rank, None));
-        Usual::of(tracks, &changed(tracks, &replay, &paces, None), is_healthy)
+        Usual::of(tracks, &changed(tracks, &paces, None), is_healthy)
     });
-    let run = |names: BTreeSet<&'_ str>| {
+    let run = |names: &BTreeSet<&str>| {
         let chosen: Vec<_> = fixes.iter().filter(|fix| names.contains(fix.name.as_str())).collect();
-        let timings = changed(tracks, &replay, &chosen, healthy.as_ref());
-        (replay.ends(&timings), removed(tracks, &timings))
+        let mut timings = changed(tracks, &chosen, healthy.as_ref());
+        change_transfers(tracks, &replay, &chosen, &mut timings);
+        (replay.ends(&timings), if names.len() == 1 { removed(tracks, &timings) } else { 0 })
     };
-    let outcomes: BTreeMap<_, _> = sets.into_par_iter().map(|names| (names.clone(), run(names))).collect();
+    let outcomes: BTreeMap<_, _> = sets.par_iter().map(|names| (names.clone(), run(names))).collect();
     let unchanged = &outcomes[&BTreeSet::new()].0;
     let price = |&name: &&str| {
         let ((with, _), (without, _), (alone, removed)) =
@@ -114,8 +116,8 @@ fn removed(tracks: &[Track], timings: &[Option<Vec<Timing>>]) -> i64 {
     tracks.iter().zip(timings).map(of_track).sum()
 }
 
-fn changed(tracks: &[Track], replay: &Replay, fixes: &[&Fix], healthy: Option<&Usual>) -> Vec<Option<Vec<Timing>>> {
-    let mut timings: Vec<Option<Vec<Timing>>> = vec![None; tracks.len()];
+/// Each fix of a rank that was captured, with its track's number, in the order in which they are made.
+fn placed<'a>(tracks: &[Track], fixes: &[&'a Fix]) -> Vec<(usize, &'a Fix)> {
     let placed =
         fixes.iter().filter_map(|fix| Some((tracks.binary_search_by_key(&fix.rank, |track| track.rank).ok()?, *fix)));
     let mut placed: Vec<_> = placed.collect();
@@ -123,13 +125,19 @@ fn changed(tracks: &[Track], replay: &Replay, fixes: &[&Fix], healthy: Option<&U
     placed.sort_by_key(|(number, fix)| {
         (matches!(fix.change, Change::Even(_)), *number, !matches!(fix.change, Change::Scale(_)))
     });
-    let (mut everyone, mut traffic_slack, mut less_in) = (None, None, HashMap::default());
+    placed
+}
+
+/// The timings of the tracks whose kernels or gaps change.
+fn changed(tracks: &[Track], fixes: &[&Fix], healthy: Option<&Usual>) -> Vec<Option<Vec<Timing>>> {
+    let (mut timings, mut everyone) = (vec![None; tracks.len()], None);
+    let mut placed = placed(tracks, fixes);
+    placed.retain(|(_, fix)| !matches!(fix.change, Change::TransferLess { .. }));
     for same_rank in placed.chunk_by(|a, b| a.0 == b.0) {
         let (number, track) = (same_rank[0].0, &tracks[same_rank[0].0]);
         let rounds = rounds(track);
         for (_, fix) in same_rank {
-            if let Change::Even(slack) = fix.change {
-                traffic_slack = Some(slack);
+            if let Change::Even(_) = fix.change {
                 everyone.get_or_insert_with(|| Usual::of(tracks, &timings, |_, _| true));
             }
             let own = timings[number].get_or_insert_with(|| Timing::as_recorded(track));
@@ -177,15 +185,32 @@ fn changed(tracks: &[Track], replay: &Replay, fixes: &[&Fix], healthy: Option<&U
                     Change::TransferLess { .. } => {}
                 }
             }
-            if let Change::TransferLess { group, kind, ns } = &fix.change {
-                let is_meant = |task: &&Task| {
-                    let class = track.class(task);
-                    class.kind.is_call()
-                        && (&class.detail, &class.name) == (group, kind)
-                        && fix.round.is_none_or(|step| step == task.step.map_or(-1, i64::from))
-                };
-                let calls: Vec<_> = (0..track.tasks.len()).filter(|&index| is_meant(&&track.tasks[index])).collect();
-                super::transfers::shorten(tracks, &replay.meetings, (number, &calls), *ns, &mut less_in);
+        }
+    }
+    timings
+}
+
+fn change_transfers(tracks: &[Track], replay: &Replay, fixes: &[&Fix], timings: &mut [Option<Vec<Timing>>]) {
+    let (mut traffic_slack, mut less_in) = (None, HashMap::default());
+    for same_rank in placed(tracks, fixes).chunk_by(|a, b| a.0 == b.0) {
+        let (number, track) = (same_rank[0].0, &tracks[same_rank[0].0]);
+        let all_calls = LazyCell::new(|| {
+            let calls = track.tasks.iter().enumerate().filter(|(_, task)| track.kind(task).is_call());
+            calls.map(|(index, task)| (index, task.class as usize, task.step.map_or(-1, i64::from))).collect::<Vec<_>>()
+        });
+        for (_, fix) in same_rank {
+            match &fix.change {
+                Change::Even(slack) => traffic_slack = Some(*slack),
+                Change::TransferLess { group, kind, ns } => {
+                    let meant: Vec<_> =
+                        track.classes.iter().map(|class| (&class.detail, &class.name) == (group, kind)).collect();
+                    let calls = all_calls
+                        .iter()
+                        .filter(|(_, class, step)| meant[*class] && fix.round.is_none_or(|own| own == *step));
+                    let calls: Vec<_> = calls.map(|&(index, ..)| index).collect();
+                    super::transfers::shorten(tracks, &replay.meetings, (number, &calls), *ns, &mut less_in);
+                }
+                _ => {}
             }
         }
     }
@@ -197,7 +222,6 @@ fn changed(tracks: &[Track], replay: &Replay, fixes: &[&Fix], healthy: Option<&U
             [index as usize];
         timing.own = scaled(timing.own, 1.0 - share);
     }
-    timings
 }
 
 pub fn scaled(time: i64, share: f64) -> i64 {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::meetings::{Meetings, next_id};
-use super::{Kind, Priors, Track, median};
+use super::{Class, Kind, Priors, Track, median};
 use crate::components::Components;
 use crate::matcher::{self, Recorded, Role};
 
@@ -40,7 +40,9 @@ struct Evidence {
 /// Marks the fused kernels and puts them into meetings. False if there are none.
 pub fn discover(tracks: &mut [Track], priors: &Priors) -> bool {
     let (pairs, types) = (pairs_to_compare(tracks), costly_types(tracks));
-    let seen: Vec<_> = types.par_iter().map(|name| compare_all(tracks, &pairs, name)).collect();
+    let spans: Vec<_> = tracks.par_iter().map(|track| spans_by_type(track, &types)).collect();
+    let seen: Vec<_> = (0..types.len()).into_par_iter().map(|nth| compare_all(tracks, &pairs, &spans, nth)).collect();
+    drop(spans);
     let is_shown = |evidence: &[((usize, usize), Evidence)]| {
         let ranks = |keep: fn(&Evidence) -> bool| {
             evidence.iter().filter(|(_, one)| keep(one)).flat_map(|((a, b), _)| [a, b]).collect::<BTreeSet<_>>().len()
@@ -96,18 +98,28 @@ fn runs<'a>(track: &'a Track, name: &str) -> impl Iterator<Item = usize> + use<'
     (0..track.tasks.len()).filter(move |&index| is_it[track.tasks[index].class as usize])
 }
 
-fn compare_all(tracks: &[Track], pairs: &[(usize, usize)], name: &str) -> Vec<((usize, usize), Evidence)> {
-    let spans = |track: &Track| -> Runs {
-        runs(track, name)
-            .map(|index| (track.origin + track.tasks[index].start, track.origin + track.tasks[index].end))
-            .collect()
-    };
-    let all: Vec<_> = tracks.iter().map(spans).collect();
+fn spans_by_type(track: &Track, types: &[String]) -> Vec<Runs> {
+    let type_of = |class: &Class| types.binary_search(&class.name).ok().filter(|_| class.kind.is_kernel());
+    let (type_of, mut spans) = (track.classes.iter().map(type_of).collect::<Vec<_>>(), vec![Runs::new(); types.len()]);
+    for task in &track.tasks {
+        if let Some(nth) = type_of[task.class as usize] {
+            spans[nth].push((track.origin + task.start, track.origin + task.end));
+        }
+    }
+    spans
+}
+
+fn compare_all(
+    tracks: &[Track],
+    pairs: &[(usize, usize)],
+    spans: &[Vec<Runs>],
+    nth: usize,
+) -> Vec<((usize, usize), Evidence)> {
     let compare_pair = |&(first, second): &(usize, usize)| {
         let (a, b) = (&tracks[first], &tracks[second]);
         // Ranks that no call relates are taken to share a clock.
         let offset = if a.component == b.component { (b.origin - b.shift) - (a.origin - a.shift) } else { 0 };
-        Some(((first, second), compare(&all[first], &all[second], offset)?))
+        Some(((first, second), compare(&spans[first][nth], &spans[second][nth], offset)?))
     };
     pairs.iter().filter_map(compare_pair).collect()
 }

@@ -41,7 +41,8 @@ pub fn find(tracks: &mut [Track], priors: &Priors) {
 /// Gives each task its iteration, and each iteration its number.
 fn cut(track: &mut Track, priors: &Priors) {
     spread_marks(track);
-    let steps: Vec<_> = track.tasks.iter().filter_map(|task| task.step).collect::<BTreeSet<_>>().into_iter().collect();
+    let marks = track.tasks.chunk_by(|a, b| a.step == b.step).filter_map(|run| run[0].step);
+    let steps: Vec<_> = marks.collect::<BTreeSet<_>>().into_iter().collect();
     let trains = track.classes.iter().any(|class| (priors.trains)(&class.name));
     // A server's one step is only the profiler's.
     let starts = if steps.len() > 1 || steps.len() == 1 && trains { Vec::new() } else { period_starts(track) };
@@ -169,6 +170,7 @@ fn describe(track: &mut Track, priors: &Priors) {
         track.classes.iter().map(|class| shapes::tokens(class).filter(|_| shapes::is_plain_matmul(class))).collect();
     let trains: Vec<_> = track.classes.iter().map(|class| (priors.trains)(&class.name)).collect();
     let (type_of, _) = track.types();
+    let mut last_seen_in = vec![NONE; type_of.len()];
     let mut seen = vec![(i64::MAX, 0usize, false, BTreeSet::new()); track.iterations.len()];
     for task in track.tasks.iter().filter(|task| task.iteration != NONE) {
         let (iteration, (first, count, is_training, types)) =
@@ -178,7 +180,9 @@ fn describe(track: &mut Track, priors: &Priors) {
         *count += 1;
         iteration.tasks += 1;
         *is_training |= trains[task.class as usize];
-        types.insert(type_of[task.class as usize]);
+        if std::mem::replace(&mut last_seen_in[task.class as usize], task.iteration) != task.iteration {
+            types.insert(type_of[task.class as usize]);
+        }
     }
     let is_decode = |iteration: &Iteration| iteration.tokens.is_some_and(|tokens| tokens <= priors.decode_tokens);
     let is_cut_by_period = track.iterations.len() > 1 && track.iterations[0].step == track.iterations[1].step;
@@ -229,6 +233,9 @@ fn describe(track: &mut Track, priors: &Priors) {
 
 /// Time between requests belongs to no iteration. One rank that is idle while the others wait for it is another matter.
 fn set_aside_no_work(ranks: &mut [&mut Track]) {
+    if ranks.iter().flat_map(|track| &track.iterations).all(|iteration| iteration.phase == Phase::Train) {
+        return;
+    }
     let idle_before = |track: &Track| {
         let mut firsts = vec![i64::MAX; track.iterations.len()];
         for task in track.tasks.iter().filter(|task| task.iteration != NONE && track.kind(task) != Kind::Barrier) {

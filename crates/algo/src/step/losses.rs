@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::{NONE, Phase, Track, median};
 
 /// Ranks that lost nothing begin and end a round within this share of it.
@@ -18,7 +20,7 @@ struct Extent {
 
 /// Marks the iterations that are partial beside those of the peers, and the tasks that follow a loss.
 pub fn mark(ranks: &mut [&mut Track]) {
-    let extents: Vec<_> = ranks.iter().map(|track| extents(track)).collect();
+    let extents: Vec<_> = ranks.par_iter().map(|track| extents(track)).collect();
     let mut peers: BTreeMap<_, Vec<Extent>> = BTreeMap::new();
     for (key, extent) in extents.iter().flatten() {
         peers.entry(*key).or_default().push(*extent);
@@ -36,7 +38,7 @@ pub fn mark(ranks: &mut [&mut Track]) {
     let rounds: BTreeSet<_> =
         ranks.iter().flat_map(|track| &track.iterations).map(|iteration| iteration.round).collect();
     let earliest = ranks.iter().map(|track| track.shift).min().unwrap_or(0);
-    for (track, extents) in ranks.iter_mut().zip(&extents) {
+    ranks.par_iter_mut().zip(&extents).for_each(|(track, extents)| {
         let last = track.iterations.len() - 1;
         for edge in [0, last] {
             let key = (track.stage, track.iterations[edge].round, track.iterations[edge].phase);
@@ -48,7 +50,7 @@ pub fn mark(ranks: &mut [&mut Track]) {
             track.iterations[edge].is_partial |= is_whole_round && (began_late || ended_early);
         }
         mark_resumptions(track, &rounds, earliest);
-    }
+    });
 }
 
 fn extents(track: &Track) -> BTreeMap<(i64, i64, Phase), Extent> {

@@ -1,5 +1,7 @@
 //! Tasks on several ranks that end together whenever they began.
 
+use rayon::prelude::*;
+
 use super::{Kind, NONE, Track, median};
 
 /// Real members end within some 70 µs of each other, and two hosts' clocks drift by more than that in a long capture.
@@ -16,14 +18,16 @@ pub struct Meetings {
 
 impl Meetings {
     pub fn of(tracks: &[Track]) -> Self {
-        let all = || {
-            (0..).zip(tracks).flat_map(|(track, own)| {
-                (0..)
-                    .zip(&own.tasks)
-                    .flat_map(move |(index, task)| task.meetings().map(move |meeting| (meeting, (track, index))))
-            })
+        let parts = |track: &Track| -> Vec<(u32, u32)> {
+            let meeting = (0..).zip(&track.tasks).filter(|(_, task)| task.meets());
+            meeting.flat_map(|(index, task)| task.meetings().map(move |id| (id as u32, index))).collect()
         };
-        let mut starts = vec![0u32; next_id(tracks) as usize + 1];
+        let parts: Vec<_> = tracks.par_iter().map(parts).collect();
+        let all = || {
+            let of_track = (0..).zip(&parts);
+            of_track.flat_map(|(track, own)| own.iter().map(move |&(id, index)| (id as usize, (track, index))))
+        };
+        let mut starts = vec![0u32; all().map(|(meeting, _)| meeting + 2).max().unwrap_or(1)];
         all().for_each(|(meeting, _)| starts[meeting + 1] += 1);
         (1..starts.len()).for_each(|meeting| starts[meeting] += starts[meeting - 1]);
         let (mut members, mut filled) = (vec![(0, 0); starts[starts.len() - 1] as usize], starts.clone());
@@ -49,22 +53,23 @@ impl Meetings {
 }
 
 pub fn next_id(tracks: &[Track]) -> u32 {
-    tracks.iter().flat_map(|track| &track.tasks).flat_map(|task| task.meetings()).max().map_or(0, |id| id as u32 + 1)
+    let highest = |track: &Track| track.tasks.iter().flat_map(|task| task.meetings()).max();
+    tracks.par_iter().filter_map(highest).max().map_or(0, |id| id as u32 + 1)
 }
 
 /// Numbers the matches of several calls from 0. A call whose partners were not captured is in no meeting.
 pub fn drop_lone(tracks: &mut [Track]) {
     let mut members: foldhash::HashMap<u32, (u32, u32)> = Default::default();
-    for task in tracks.iter().flat_map(|track| &track.tasks).filter(|task| task.meetings[0] != NONE) {
-        members.entry(task.meetings[0]).or_insert((0, NONE)).0 += 1;
-    }
+    let firsts = tracks.par_iter_mut().flat_map_iter(|track| &mut track.tasks).map(|task| &mut task.meetings[0]);
+    let matches: Vec<_> = firsts.filter(|id| **id != NONE).collect();
+    matches.iter().for_each(|id| members.entry(**id).or_insert((0, NONE)).0 += 1);
     let mut next = 0..;
-    for task in tracks.iter_mut().flat_map(|track| &mut track.tasks) {
-        if let Some((count, id)) = members.get_mut(&task.meetings[0]) {
+    for matched in matches {
+        if let Some((count, id)) = members.get_mut(matched) {
             if *count > 1 && *id == NONE {
                 *id = next.next().unwrap_or(NONE);
             }
-            task.meetings[0] = *id;
+            *matched = *id;
         }
     }
 }

@@ -17,6 +17,8 @@ mod iterations;
 mod losses;
 mod meetings;
 mod pace;
+mod packed;
+mod pieces;
 mod replay;
 mod shapes;
 mod summary;
@@ -27,10 +29,10 @@ mod usual;
 pub use claims::claim_time;
 pub use critical::{Stretch, critical_path};
 pub use fixes::{Change, Fix, Price, price};
-use rayon::prelude::*;
+pub use pieces::{Piece, PieceBuilder, Recorded, join};
 pub use replay::{Replay, Timing};
 pub use summary::{Attended, Share, Work, attended, gaps, shares, work};
-pub use track::{Budget, Class, Iteration, Kind, NONE, Phase, Recorded, Task, Track, TrackBuilder};
+pub use track::{Budget, Class, Iteration, Kind, NONE, Phase, Task, Track};
 
 /// What a name suggests, where the data cannot show it.
 pub struct Priors<'a> {
@@ -56,8 +58,7 @@ pub fn link(tracks: &mut [Track], priors: &Priors) {
     barriers::discover(tracks);
     iterations::find(tracks, priors);
     edges::infer(tracks);
-    let crossing = budget::crosses_stages(tracks);
-    tracks.par_iter_mut().zip(crossing).for_each(|(track, crosses)| budget::fill(track, crosses));
+    budget::fill(tracks);
     pace::measure(tracks, priors);
 }
 

@@ -48,10 +48,12 @@ impl<'a> Replay<'a> {
     pub fn ends(&self, timings: &[Option<Vec<Timing>>]) -> Vec<i64> {
         let mut starts: Vec<Vec<i64>> = self.tracks.iter().map(|track| Vec::with_capacity(track.tasks.len())).collect();
         let mut all_came = vec![i64::MIN; self.meetings.len()];
+        let mut ends = vec![i64::MIN; self.tracks.len()];
         let end = |number: usize, index: usize, starts: &[i64], all_came: &[i64]| {
             let task = &self.tracks[number].tasks[index];
             let own = timings[number].as_ref().map_or(task.own, |timings| timings[index].own);
-            task.meetings().map(|meeting| all_came[meeting]).fold(starts[index], i64::max) + own
+            let all_came = task.meets().then(|| task.meetings().map(|meeting| all_came[meeting]));
+            all_came.map_or(starts[index], |all_came| all_came.fold(starts[index], i64::max)) + own
         };
         for (number, run) in &self.order {
             let (track, starts) = (&self.tracks[*number], &mut starts[*number]);
@@ -73,13 +75,17 @@ impl<'a> Replay<'a> {
                     (Some(ready), _) => ready + delay,
                 };
                 starts.push(start);
-                task.meetings().for_each(|meeting| all_came[meeting] = all_came[meeting].max(start));
+                ends[*number] = ends[*number].max(start + timing.map_or(task.own, |timing| timing.own));
+                if task.meets() {
+                    task.meetings().for_each(|meeting| all_came[meeting] = all_came[meeting].max(start));
+                }
             }
         }
-        let last = |(number, starts): (usize, &Vec<i64>)| {
-            (0..starts.len()).map(|index| end(number, index, starts, &all_came)).max().unwrap_or(0)
-        };
-        starts.iter().enumerate().map(last).collect()
+        for &(number, index) in self.meetings.all().flatten() {
+            let number = number as usize;
+            ends[number] = ends[number].max(end(number, index as usize, &starts[number], &all_came));
+        }
+        ends.into_iter().map(|end| if end == i64::MIN { 0 } else { end }).collect()
     }
 
     /// How far the replay with nothing changed is from what was measured, as a share of that. The worst track counts.
@@ -110,6 +116,7 @@ fn causal_order(tracks: &[Track], meetings: &Meetings) -> Vec<(usize, Range<usiz
     let blocking = |track: &Track, index: usize, missing: &[usize]| {
         track.tasks[index]
             .after()
+            .filter(|&earlier| track.tasks[earlier].meets())
             .flat_map(|earlier| track.tasks[earlier].meetings())
             .find(|&meeting| missing[meeting] > 0)
     };

@@ -8,11 +8,6 @@ pub const NONE: u32 = u32::MAX;
 
 pub const NO_MEETINGS: [u32; 4] = [NONE; 4];
 
-/// Instants beyond this are damage, and sums of them would overflow.
-const LATEST_NS: i64 = i64::MAX / 2;
-/// No capture lasts this long, so a task that does is damage too.
-const LONGEST_NS: i64 = 1 << 48;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Kernel,
@@ -49,7 +44,7 @@ pub struct Class {
     pub is_cube: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Task {
     /// Nanoseconds after the track's `origin`.
     pub start: i64,
@@ -110,6 +105,10 @@ impl Task {
     /// For the last captured member of its meeting.
     pub fn wait(&self) -> i64 {
         self.length() - self.own
+    }
+
+    pub fn meets(&self) -> bool {
+        self.meetings != NO_MEETINGS
     }
 
     pub fn meetings(&self) -> impl Iterator<Item = usize> + use<> {
@@ -182,6 +181,7 @@ pub struct Track {
     /// How long the host took, in the first step, to launch the first task.
     pub preparing: i64,
     pub classes: Vec<Class>,
+    #[serde(with = "super::packed")]
     pub tasks: Vec<Task>,
     /// The lowest rank that it is joined to by meetings.
     pub component: i64,
@@ -243,114 +243,4 @@ impl Track {
         };
         (self.classes.iter().map(number).collect(), types)
     }
-}
-
-/// One task as a table has it.
-#[derive(Debug, Clone, Copy)]
-pub struct Recorded<'a> {
-    pub kind: Kind,
-    pub name: &'a str,
-    pub detail: &'a str,
-    pub dtypes: &'a str,
-    pub is_cube: bool,
-    pub step: Option<i64>,
-    pub start: i64,
-    pub end: i64,
-    pub launch: Option<i64>,
-    pub stream: Option<i64>,
-    pub meeting: Option<i64>,
-    pub bytes: f64,
-    pub outside: i64,
-}
-
-/// Takes a rank's tasks in any order.
-#[derive(Debug, Default)]
-pub struct TrackBuilder {
-    track: Track,
-    /// Classes by the hash of their fields, so that looking one up builds no text.
-    by_hash: HashMap<u64, Vec<u32>>,
-    hasher: foldhash::fast::RandomState,
-}
-
-impl TrackBuilder {
-    pub fn push(&mut self, recorded: Recorded) {
-        let Recorded { start, end, .. } = recorded;
-        let origin = *self.origin(start);
-        if !(0..LATEST_NS).contains(&start)
-            || !(0..LONGEST_NS).contains(&end.saturating_sub(start))
-            || start.abs_diff(origin) > LONGEST_NS as u64
-        {
-            return;
-        }
-        let class = self.class(recorded.kind, recorded.name, recorded.detail, recorded.dtypes, recorded.is_cube);
-        self.track.tasks.push(Task {
-            launch: recorded
-                .launch
-                .filter(|launch| launch.abs_diff(start) < LONGEST_NS as u64)
-                .map(|launch| launch - origin),
-            outside: recorded.outside.clamp(0, end - start),
-            bytes: recorded.bytes as f32,
-            step: recorded.step.and_then(|step| i32::try_from(step).ok()).filter(|&step| step >= 0),
-            meetings: [recorded.meeting.and_then(|id| u32::try_from(id).ok()).unwrap_or(NONE), NONE, NONE, NONE],
-            ..Task::new(start - origin, end - origin, class, recorded.stream.map_or(NONE, |stream| stream as u32))
-        });
-    }
-
-    fn origin(&mut self, start: i64) -> &i64 {
-        if self.track.tasks.is_empty() {
-            self.track.origin = start;
-        }
-        &self.track.origin
-    }
-
-    fn class(&mut self, kind: Kind, name: &str, detail: &str, dtypes: &str, is_cube: bool) -> u32 {
-        let (fields, classes) = ((kind, name, detail, dtypes, is_cube), &mut self.track.classes);
-        let alike = self.by_hash.entry(std::hash::BuildHasher::hash_one(&self.hasher, fields)).or_default();
-        let is_it = |class: &Class| (class.kind, &*class.name, &*class.detail, &*class.dtypes, class.is_cube) == fields;
-        alike.iter().copied().find(|&index| is_it(&classes[index as usize])).unwrap_or_else(|| {
-            classes.push(Class { kind, name: name.into(), detail: detail.into(), dtypes: dtypes.into(), is_cube });
-            alike.push(classes.len() as u32 - 1);
-            classes.len() as u32 - 1
-        })
-    }
-
-    /// Adds the tasks of another part of the same rank.
-    pub fn merge(&mut self, other: &Track) {
-        let Some(later) =
-            other.origin.checked_sub(*self.origin(other.origin)).filter(|later| later.abs() <= LONGEST_NS)
-        else {
-            return;
-        };
-        let classes: Vec<_> =
-            other.classes.iter().map(|c| self.class(c.kind, &c.name, &c.detail, &c.dtypes, c.is_cube)).collect();
-        self.track
-            .tasks
-            .extend(other.tasks.iter().map(|task| Task { class: classes[task.class as usize], ..moved(task, later) }));
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.track.tasks.capacity() * size_of::<Task>()
-    }
-
-    /// The same track whatever the order of the tasks was.
-    pub fn finish(self) -> Track {
-        let mut track = self.track;
-        let mut order: Vec<_> = std::mem::take(&mut track.classes).into_iter().zip(0..).collect();
-        order.sort();
-        let mut renumbered = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|((_, old), new)| renumbered[*old as usize] = new);
-        track.classes = order.into_iter().map(|(class, _): (Class, u32)| class).collect();
-        let first = track.tasks.iter().map(|task| task.start).min().unwrap_or(0);
-        track.origin += first;
-        track
-            .tasks
-            .iter_mut()
-            .for_each(|task| *task = Task { class: renumbered[task.class as usize], ..moved(task, -first) });
-        track.tasks.sort_by_key(|task| (task.start, task.end, task.class, task.stream));
-        track
-    }
-}
-
-fn moved(task: &Task, by: i64) -> Task {
-    Task { start: task.start + by, end: task.end + by, launch: task.launch.map(|launch| launch + by), ..*task }
 }

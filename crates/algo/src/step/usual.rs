@@ -1,5 +1,6 @@
 //! What a rank's peers do, op type by op type, as the model for a fix.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
@@ -12,12 +13,14 @@ use super::{Change, Kind, Phase, Timing, Track};
 /// A track's tasks by round and phase.
 pub fn rounds(track: &Track) -> BTreeMap<(i64, Phase), Vec<usize>> {
     let mut rounds: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for (index, task) in track.tasks.iter().enumerate() {
+    let mut first = 0;
+    for run in track.tasks.chunk_by(|a, b| a.iteration == b.iteration) {
         if let Some(iteration) =
-            track.iteration(task).filter(|iteration| !iteration.is_partial && iteration.phase != Phase::Idle)
+            track.iteration(&run[0]).filter(|iteration| !iteration.is_partial && iteration.phase != Phase::Idle)
         {
-            rounds.entry((iteration.round, iteration.phase)).or_default().push(index);
+            rounds.entry((iteration.round, iteration.phase)).or_default().extend(first..first + run.len());
         }
+        first += run.len();
     }
     rounds
 }
@@ -52,11 +55,18 @@ struct Round<'a> {
 /// By team and round.
 pub struct Usual<'a>(HashMap<((i64, i64, Phase), i64), Round<'a>>);
 
-fn by_type<'a>(track: &'a Track, tasks: &[usize]) -> HashMap<(Kind, &'a str), Vec<usize>> {
-    let mut types: HashMap<_, Vec<usize>> = HashMap::default();
+fn by_type<'a>(track: &'a Track, tasks: &[usize]) -> Vec<((Kind, &'a str), Vec<usize>)> {
+    let (mut types, mut type_of): (Vec<(_, Vec<usize>)>, HashMap<u32, usize>) = Default::default();
     for &index in tasks {
-        let class = track.class(&track.tasks[index]);
-        types.entry((class.kind, class.name.as_str())).or_default().push(index);
+        let task = &track.tasks[index];
+        let nth = *type_of.entry(task.class).or_insert_with(|| {
+            let key = (track.kind(task), track.class(task).name.as_str());
+            types.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+                types.push((key, Vec::new()));
+                types.len() - 1
+            })
+        });
+        types[nth].1.push(index);
     }
     types
 }
@@ -71,7 +81,8 @@ fn calls_among(track: &Track, tasks: &[usize]) -> Vec<usize> {
 
 /// Its place among `calls`.
 fn awaited_call(track: &Track, calls: &[usize], index: usize) -> Option<usize> {
-    track.tasks[index].after().filter_map(|earlier| calls.binary_search(&earlier).ok()).max()
+    let awaited = track.tasks[index].after().filter(|&earlier| track.kind(&track.tasks[earlier]).is_call());
+    awaited.filter_map(|earlier| calls.binary_search(&earlier).ok()).max()
 }
 
 /// Waiting for a request is no doing of the host's.
@@ -86,7 +97,7 @@ impl<'a> Usual<'a> {
     pub fn of(tracks: &'a [Track], timings: &[Option<Vec<Timing>>], counts: impl Fn(i64, i64) -> bool) -> Self {
         let mut usual = Usual(HashMap::default());
         for (track, timings) in tracks.iter().zip(timings).filter(|(track, _)| track.has_kernels()) {
-            let timings = timings.clone().unwrap_or_else(|| Timing::as_recorded(track));
+            let timings = timings.as_deref().map_or_else(|| Timing::as_recorded(track).into(), Cow::Borrowed);
             let hashes: Vec<_> =
                 track.classes.iter().map(|class| foldhash::fast::FixedState::default().hash_one(class)).collect();
             for ((round, phase), tasks) in
