@@ -1,5 +1,7 @@
 //! Process groups. A record names one by a hash of its rank list's text: CRC-32, or MD5 in msprobe 1.x.
 
+use std::sync::LazyLock;
+
 use foldhash::HashMap;
 use md5::{Digest, Md5};
 
@@ -34,21 +36,30 @@ pub fn hash(ranks: &[i64]) -> String {
     format!("{:08x}", crc32fast::hash(text.as_bytes()))
 }
 
-/// N, if `id` is the hash of `[0, 1, ..., N-1]`.
+/// N, if `id` is the hash of `[0, 1, ..., N-1]`. Every file of a job may ask, so the hashes are worked out once.
 fn leading_ranks(id: &str) -> Option<i64> {
+    static BY_CRC: LazyLock<HashMap<u128, i64>> = LazyLock::new(|| {
+        counts_by_hash(crc32fast::Hasher::new(), |crc, text| crc.update(text), |crc| crc.finalize().into())
+    });
+    static BY_MD5: LazyLock<HashMap<u128, i64>> = LazyLock::new(|| {
+        counts_by_hash(Md5::new(), |md5, text| md5.update(text), |md5| u128::from_be_bytes(md5.finalize().into()))
+    });
     let wanted = u128::from_str_radix(id, 16).ok()?;
-    let (mut crc, mut md5) = (crc32fast::Hasher::new(), Md5::new());
-    (1..=MAX_HASHED_WORLD).find(|count| {
-        let piece = if *count == 1 { "[0".to_owned() } else { format!(", {}", count - 1) };
-        if id.len() <= 8 {
-            crc.update(piece.as_bytes());
-            let mut closed = crc.clone();
-            closed.update(b"]");
-            return u128::from(closed.finalize()) == wanted;
-        }
-        md5.update(piece);
-        u128::from_be_bytes(md5.clone().chain_update("]").finalize().into()) == wanted
-    })
+    let counts = if id.len() <= 8 { &BY_CRC } else { &BY_MD5 };
+    counts.get(&wanted).copied()
+}
+
+/// Each list's text begins with the one before it, so the hasher goes on from there.
+fn counts_by_hash<H: Clone>(mut open: H, update: fn(&mut H, &[u8]), finish: fn(H) -> u128) -> HashMap<u128, i64> {
+    let mut counts = HashMap::default();
+    for count in 1..=MAX_HASHED_WORLD {
+        let piece = if count == 1 { "[0".to_owned() } else { format!(", {}", count - 1) };
+        update(&mut open, piece.as_bytes());
+        let mut closed = open.clone();
+        update(&mut closed, b"]");
+        counts.entry(finish(closed)).or_insert(count);
+    }
+    counts
 }
 
 #[cfg(test)]
