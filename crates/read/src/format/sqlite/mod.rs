@@ -1,6 +1,6 @@
 //! SQLite files, read without leaving anything beside them.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use ascq_base::{Message, say};
 use foldhash::HashMap;
 use rusqlite::Connection;
@@ -10,8 +10,12 @@ use super::number::{self, Stamp};
 use super::text::excerpt;
 use crate::store::{FileRef, Input};
 
+mod pages;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 
+use pages::{Pages, Record, Slot};
 use snapshot::Snapshot;
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
@@ -25,6 +29,7 @@ pub struct Database {
     connection: Connection,
     /// Real tables only: a view could run any SQL.
     tables: Vec<String>,
+    pages: Option<Pages>,
     snapshot: Snapshot,
     /// What other files show that a table must amount to, and what to say if it does not.
     pub floors: Vec<(&'static str, f64, Message)>,
@@ -43,7 +48,7 @@ impl Database {
             connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
         };
         let tables = snapshot.vouch(list().map_err(plain).with_context(|| say!("sqlite.table_list")))?;
-        Ok(Database { connection, tables, snapshot, floors: Vec::new() })
+        Ok(Database { connection, tables, pages: snapshot.pages()?, snapshot, floors: Vec::new() })
     }
 
     /// It keeps a write-ahead log, and none came with it. Either it was closed, or what the log held is lost.
@@ -84,22 +89,52 @@ impl Database {
         table: &str,
         columns: &[&str],
         clause: &str,
-        each: impl FnMut(&Row) -> Result<()>,
+        mut each: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
         if !self.has(table) {
             return Ok(());
         }
         let present = self.columns(table)?;
-        let select = |column: &&str| {
+        let find = |column: &&str| {
             let names = column.trim_start_matches('?');
-            match names.split('|').find(|name| present.iter().any(|column| column.eq_ignore_ascii_case(name))) {
-                Some(name) => Ok(format!("t.{}", quote(name))),
-                None if column.starts_with('?') => Ok("NULL".to_owned()),
-                None => bail!(say!("sqlite.no_column", table, names)),
-            }
+            let place = |name| present.iter().position(|column| column.eq_ignore_ascii_case(name));
+            let found = names.split('|').find_map(place);
+            ensure!(found.is_some() || column.starts_with('?'), say!("sqlite.no_column", table, names));
+            Ok(found)
         };
-        let list = columns.iter().map(select).collect::<Result<Vec<_>>>()?.join(", ");
-        self.query(table, &format!("SELECT {list} FROM {} t {clause}", quote(table)), each)
+        let places = columns.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let layout = if clause.is_empty() { self.layout(table)? } else { None };
+        let Some((pages, root, stored)) = layout else {
+            let select = |place: &Option<usize>| place.map_or("NULL".into(), |at| format!("t.{}", quote(&present[at])));
+            let list = places.iter().map(select).collect::<Vec<_>>().join(", ");
+            return self.query(table, &format!("SELECT {list} FROM {} t {clause}", quote(table)), each);
+        };
+        let slot = |place: &Option<usize>| place.map_or((Slot::Null, ""), |at| (stored[at], present[at].as_str()));
+        let (slots, mut number) = (places.iter().map(slot).collect::<Vec<_>>(), 1u64);
+        let read = pages.scan(root, places.iter().flatten().max().map_or(0, |last| last + 1), |record| {
+            each(&Row(Cells::Stored(record, &slots))).map(|()| number += 1)
+        });
+        self.snapshot.vouch(read.with_context(|| say!("place.table_row", table, number)))
+    }
+
+    /// The root page of `table` and the slot of each column. `None` if it takes SQLite to work its values out.
+    fn layout(&self, table: &str) -> Result<Option<(&Pages, u64, Vec<Slot>)>> {
+        const SQL: &str = "SELECT rootpage, upper(c.type), pk = 1 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1) WHERE origin = 'pk'),
+            hidden = 0 AND dflt_value IS NULL AND NOT (SELECT wr FROM pragma_table_list(?1))
+            FROM sqlite_master m, pragma_table_xinfo(?1) c WHERE m.type = 'table' AND m.name = ?1 COLLATE NOCASE ORDER BY cid";
+        let Some(pages) = &self.pages else { return Ok(None) };
+        let list = || -> rusqlite::Result<Vec<(u32, String, bool, bool)>> {
+            self.connection.prepare(SQL)?.query_map([table], |row| row.try_into())?.collect()
+        };
+        let columns = self.snapshot.vouch(list().map_err(plain).with_context(|| say!("place.table", table)))?;
+        let slot = |(index, (_, kind, is_key, is_plain)): (usize, &(u32, String, bool, bool))| {
+            let has = |words: &[&str]| words.iter().any(|word| kind.contains(word));
+            let is_real = has(&["REAL", "FLOA", "DOUB"]) && !has(&["INT", "CHAR", "CLOB", "TEXT", "BLOB"]);
+            let stored = if is_real { Slot::Real(index) } else { Slot::Stored(index) };
+            is_plain.then_some(if *is_key { Slot::Key } else { stored })
+        };
+        let slots = columns.iter().enumerate().map(slot).collect::<Option<_>>();
+        Ok(columns.first().zip(slots).map(|(first, slots)| (pages, first.0.into(), slots)))
     }
 
     /// Runs any `SELECT`. Errors name `table`.
@@ -111,7 +146,7 @@ impl Database {
             loop {
                 number += 1;
                 let Some(row) = rows.next().map_err(plain)? else { return Ok(()) };
-                each(&Row(row))?;
+                each(&Row(Cells::Stepped(row)))?;
             }
         };
         self.snapshot.vouch(read().with_context(|| say!("place.table_row", table, number)))
@@ -140,19 +175,37 @@ pub fn quote(name: &str) -> String {
 }
 
 /// SQLite types each value, not each column, so every method takes whatever it can convert.
-pub struct Row<'a>(&'a rusqlite::Row<'a>);
+pub struct Row<'a>(Cells<'a>);
+
+enum Cells<'a> {
+    Stepped(&'a rusqlite::Row<'a>),
+    /// With each column's slot and name.
+    Stored(&'a Record<'a>, &'a [(Slot, &'a str)]),
+}
 
 impl Row<'_> {
     #[inline]
     pub fn value(&self, column: usize) -> Result<ValueRef<'_>> {
-        Ok(match self.0.get_ref(column)? {
+        let value = match self.0 {
+            Cells::Stepped(row) => row.get_ref(column)?,
+            Cells::Stored(record, slots) => record.value(slots[column].0),
+        };
+        Ok(match value {
             ValueRef::Text(b"" | b"N/A") => ValueRef::Null,
             value => value,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, column: usize) -> Result<Option<i64>> {
+        match self.0 {
+            Cells::Stored(record, slots) => record.stored_integer(slots[column].0),
+            Cells::Stepped(_) => None,
+        }
+        .map_or_else(|| self.any_integer(column), |integer| Ok(Some(integer)))
+    }
+
+    fn any_integer(&self, column: usize) -> Result<Option<i64>> {
         self.convert(
             column,
             || say!("sqlite.whole_number"),
@@ -221,7 +274,10 @@ impl Row<'_> {
 
     #[cold]
     fn complain(&self, column: usize, expected: Message) -> anyhow::Error {
-        let name = self.0.as_ref().column_name(column).unwrap_or_default();
+        let name = match self.0 {
+            Cells::Stepped(row) => row.as_ref().column_name(column).unwrap_or_default(),
+            Cells::Stored(_, slots) => slots[column].1,
+        };
         anyhow!(say!(
             "sqlite.bad_cell",
             name,

@@ -15,6 +15,7 @@ use ascq_base::say;
 use rusqlite::{Connection, OpenFlags};
 use tempfile::TempDir;
 
+use super::pages::{self, HEADER_BYTES, Pages};
 use super::{JOURNAL_SUFFIXES, MAGIC, plain};
 use crate::store::{FileRef, Input, LocalFile};
 
@@ -70,6 +71,11 @@ impl Snapshot {
         let url = url.map_err(|()| anyhow!(say!("sqlite.bad_path")))?;
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         Connection::open_with_flags(format!("{url}?immutable=1"), flags).map_err(plain)
+    }
+
+    /// `None` where a journal holds some of them.
+    pub fn pages(&self) -> Result<Option<Pages>> {
+        if self.copy.is_some() { Ok(None) } else { Pages::open(File::open(self.file.path())?) }
     }
 
     /// What was just read, unless the file has changed. That would also explain an error.
@@ -179,13 +185,11 @@ fn keeps_log(path: &Path) -> Result<bool> {
     let mut file = File::open(path)?;
     let size = file.metadata()?.len();
     ensure!(size > 0, say!("file.empty"));
-    let mut header = [0; 100];
+    let mut header = [0; HEADER_BYTES];
     ensure!(file.read_exact(&mut header).is_ok() && header.starts_with(MAGIC), say!("sqlite.foreign"));
-    let field =
-        |at: usize, length: usize| header[at..at + length].iter().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
-    let page = if field(16, 2) == 1 { 1 << 16 } else { field(16, 2) };
+    let (field, page) = (|at: usize| pages::unsigned(&header[at..at + 4]), pages::page_size(&header));
     // The page count holds only while the two change counters agree.
-    let expected = if field(24, 4) == field(92, 4) { page * field(28, 4) } else { size.next_multiple_of(page.max(1)) };
+    let expected = if field(24) == field(92) { page * field(28) } else { size.next_multiple_of(page.max(1)) };
     ensure!(size >= expected, say!("sqlite.cut", size, expected));
     Ok(header[18] == 2)
 }

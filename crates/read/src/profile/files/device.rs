@@ -96,12 +96,13 @@ fn has_connections(database: &Database, table: &str) -> Result<bool> {
 struct Launches(HashMap<i64, i64>);
 
 impl Launches {
-    fn read(database: &Database, condition: &str) -> Result<Self> {
+    fn read(database: &Database, clause: &str) -> Result<Self> {
         let mut starts = HashMap::default();
         if has_connections(database, "CANN_API")? {
-            let clause = format!("WHERE CAST(type AS INTEGER) = {NODE_LEVEL} {condition}");
-            database.scan("CANN_API", &["connectionId", "startNs"], &clause, |row| {
-                starts.extend(row.integer(0)?.zip(row.integer(1)?));
+            database.scan("CANN_API", &["connectionId", "startNs", "type"], clause, |row| {
+                if row.integer(2)? == Some(NODE_LEVEL) {
+                    starts.extend(row.integer(0)?.zip(row.integer(1)?));
+                }
                 Ok(())
             })?;
         }
@@ -154,7 +155,7 @@ impl Kernel {
 
 /// Compute kernels in the order of their tasks, with no step yet. `TASK` also holds waits, copies and pieces of calls.
 pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) -> Result<Vec<Kernel>> {
-    let mut infos = HashMap::default();
+    let (mut infos, mut places) = (Vec::new(), HashMap::default());
     let columns = [
         "globalTaskId",
         "name",
@@ -182,17 +183,21 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             input_formats: row.integer(9)?,
             output_formats: row.integer(10)?,
         };
-        infos.extend(row.integer(0)?.map(|task| (task, info)));
+        places.extend(row.integer(0)?.map(|task| (task, infos.len())));
+        infos.push(info);
         Ok(())
     })?;
     let launches = if with_launches { Launches::read(database, "")? } else { Launches::default() };
     let mut kernels = Vec::with_capacity(infos.len());
     database.scan(
         "TASK",
-        &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId"],
-        &of_device(device),
+        &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId", device.map_or("?", |_| "deviceId")],
+        "",
         |row| {
-            let Some((task, &info)) = row.integer(0)?.and_then(|task| Some((task, infos.get(&task)?))) else {
+            if device.is_some() && row.integer(5)? != device {
+                return Ok(());
+            }
+            let Some((task, &place)) = row.integer(0)?.and_then(|task| Some((task, places.get(&task)?))) else {
                 return Ok(());
             };
             let (start_ns, end_ns) =
@@ -204,14 +209,14 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
                 task,
                 connection,
                 stream: row.integer(4)?,
-                info,
+                info: infos[place],
             });
             Ok(())
         },
     )?;
     let launched = with_launches.then_some(launches.0.len());
     forget_replayed(kernels.iter_mut().map(|kernel| (kernel.task, &mut kernel.run)));
-    partial::check_kernels(database, KernelCounts { described: infos.len(), run: kernels.len(), launched })?;
+    partial::check_kernels(database, KernelCounts { described: places.len(), run: kernels.len(), launched })?;
     database.check_floor(
         partial::KERNELS,
         kernels.iter().map(|kernel| microseconds(kernel.run.start_ns, kernel.run.end_ns)).sum(),
@@ -266,7 +271,7 @@ pub fn calls(database: &Database, strings: &Names, device: Option<i64>) -> Resul
 /// The run of each of [`calls`].
 pub fn runs(database: &Database, calls: &[Call]) -> Result<Vec<Run>> {
     let launches = if calls.iter().any(|call| call.connection.is_some()) {
-        Launches::read(database, "AND connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?
+        Launches::read(database, "WHERE connectionId IN (SELECT connectionId FROM COMMUNICATION_OP)")?
     } else {
         Launches::default()
     };
