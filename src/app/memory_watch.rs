@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ascq_engine::memory::{self, CAPACITY, OVERHEAD};
+use ascq_engine::memory::{self, CAPACITY, OVERHEAD, held_bytes};
 
 use super::console;
 use crate::{Language, Options};
@@ -39,12 +39,4 @@ fn release_free_pages() {
         safe fn mi_collect(force: bool);
     }
     mi_collect(true);
-}
-
-/// Resident memory that no file backs. `None` where there is no `/proc`.
-fn held_bytes() -> Option<usize> {
-    let text = std::fs::read_to_string("/proc/self/statm").ok()?;
-    let mut pages = text.split(' ').skip(1).map(str::parse::<usize>);
-    let (resident, shared) = (pages.next()?.ok()?, pages.next()?.ok()?);
-    Some(resident.saturating_sub(shared) * memory::page_bytes()?)
 }

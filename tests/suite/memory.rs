@@ -30,6 +30,15 @@ fn a_sort_and_an_aggregation_spill_and_still_give_the_right_answer() {
 }
 
 #[test]
+fn texts_that_batches_share_are_not_taken_for_a_full_memory() {
+    let texts = "SELECT arrow_cast(rpad(CAST(value AS TEXT), 400, '.'), 'Utf8View') AS text FROM range(250000)";
+    let one_batch = format!("SELECT text, count(*) OVER () AS total FROM ({texts})");
+    let sorted = format!("SELECT total, row_number() OVER (ORDER BY text DESC) AS place FROM ({one_batch})");
+    let sql = format!("SELECT max(place + total) AS n FROM ({sorted})");
+    assert_eq!(limited(&sql, "2G").exits(0).json()[0]["n"], 500_000);
+}
+
+#[test]
 fn a_join_that_cannot_spill_fails_with_advice() {
     let rows = wide_rows(400_000);
     let join = format!("SELECT count(*) FROM {rows} a JOIN {rows} b USING (label)");

@@ -1,4 +1,4 @@
-//! How much memory the machine and the cgroup allow.
+//! How much memory the machine and the cgroup allow, and how much the process holds.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,8 +8,16 @@ fn system_figure(name: libc::c_int) -> Option<usize> {
     usize::try_from(unsafe { libc::sysconf(name) }).ok()
 }
 
-pub fn page_bytes() -> Option<usize> {
+fn page_bytes() -> Option<usize> {
     system_figure(libc::_SC_PAGESIZE)
+}
+
+/// The process's resident memory that no file backs. `None` where there is no `/proc`.
+pub fn held_bytes() -> Option<usize> {
+    let text = std::fs::read_to_string("/proc/self/statm").ok()?;
+    let mut pages = text.split(' ').skip(1).map(str::parse::<usize>);
+    let (resident, shared) = (pages.next()?.ok()?, pages.next()?.ok()?);
+    Some(resident.saturating_sub(shared) * page_bytes()?)
 }
 
 /// The most that the machine and this process's cgroups allow.

@@ -12,7 +12,7 @@ pub use alarm::{stop_queries, uncounted, watched};
 use anyhow::Result;
 use ascq_base::cleanup::AtExit;
 use ascq_base::{Error, Message, say, size};
-pub use capacity::{CAPACITY, page_bytes};
+pub use capacity::{CAPACITY, held_bytes};
 use datafusion::arrow::array::{Array, ArrayData, RecordBatch};
 use datafusion::common::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
@@ -136,8 +136,11 @@ impl MemoryPool for Pool {
         let with_it = |total: &AtomicUsize| total.load(Ordering::Relaxed).saturating_add(additional);
         let held = reservation.size();
         let is_small = held == 0 || held.saturating_add(additional) <= self.limit / 8 / self.threads;
+        // Batches that share their texts each book all of them, so the books can show many times what is held.
+        let has_room =
+            || with_it(&self.used) <= self.limit / 2 || held_bytes().is_some_and(|held| held <= self.limit / 2);
         let fits = match Kind::of(reservation) {
-            Kind::Spills => (is_small && additional <= self.limit) || with_it(&self.used) <= self.limit / 2,
+            Kind::Spills => (is_small && additional <= self.limit) || has_room(),
             Kind::Merges => true,
             Kind::Pinned => with_it(&self.pinned) <= self.limit,
         };
