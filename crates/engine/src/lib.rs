@@ -9,6 +9,7 @@ pub mod options;
 mod repairs;
 mod scan;
 mod session;
+mod small;
 mod state;
 mod stop;
 pub mod threads;

@@ -71,10 +71,11 @@ impl Engine {
         Error::of(error, ErrorKind::BadQuery).in_language(self.options.lang)
     }
 
-    /// With `ASCQ_TRACE` set, each named query reports its rows and time.
-    pub fn record_time(&self, query: &str, rows: usize, time: Duration) {
+    /// With `ASCQ_TRACE` set, each named query reports its rows and times. It does not count waiting for the queries that it uses.
+    pub fn record_time(&self, query: &str, rows: usize, planning: Duration, running: Duration) {
         if std::env::var_os("ASCQ_TRACE").is_some() {
-            self.diagnostics.note(format!("{query}: {rows} rows in {:.1} ms", time.as_secs_f64() * 1e3));
+            let [planning, running] = [planning, running].map(|time| time.as_secs_f64() * 1e3);
+            self.diagnostics.note(format!("{query}: {rows} rows, planned in {planning:.1} ms, run in {running:.1} ms"));
         }
     }
 }

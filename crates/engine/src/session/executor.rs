@@ -1,6 +1,6 @@
 //! DataFusion's session, and the one place where plans run.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
@@ -9,22 +9,23 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::SessionConfig;
 use tokio_util::sync::CancellationToken;
 
-use crate::answer::RowSet;
 use crate::distributed::{Cluster, WorkerStats};
 use crate::options::Options;
 use crate::scan::ScanContext;
 use crate::state::{build_runtime, build_state, run_here};
-use crate::{memory, plain_error};
+use crate::{memory, plain_error, small};
 
 pub(super) struct Executor {
     state: SessionState,
+    small_state: OnceLock<SessionState>,
     cluster: Option<Cluster>,
 }
 
 impl Executor {
     pub fn new(options: &Options, scans: Arc<ScanContext>) -> Result<Self> {
         let cluster = Cluster::new(&options.workers, &options.link, scans.clone())?;
-        Ok(Executor { state: build_state(SessionConfig::new(), build_runtime(options)?, options, scans)?, cluster })
+        let state = build_state(SessionConfig::new(), build_runtime(options)?, options, scans)?;
+        Ok(Executor { state, small_state: OnceLock::new(), cluster })
     }
 
     pub fn worker_stats(&self) -> Vec<WorkerStats> {
@@ -45,19 +46,23 @@ impl Executor {
         run_here(plan, &self.state, stop).await
     }
 
+    /// A built-in query's work follows the size of its input. Anyone else's may be a join of small tables that needs every thread.
+    pub async fn stream_built_in(
+        &self,
+        plan: LogicalPlan,
+        stop: &CancellationToken,
+    ) -> Result<SendableRecordBatchStream> {
+        if small::can_be_skipped(&plan).map_err(plain_error)? {
+            small::no_rows(plan, &self.state).map_err(plain_error)
+        } else if small::is_small(&plan).map_err(plain_error)? {
+            run_here(&plan, self.small_state.get_or_init(|| small::state(&self.state)), stop).await
+        } else {
+            self.stream(&plan, stop).await
+        }
+    }
+
     /// An empty booking for results that are kept.
     pub fn reservation(&self) -> MemoryReservation {
         MemoryConsumer::new(memory::RESULTS).register(&self.state.runtime_env().memory_pool)
-    }
-
-    pub async fn collect(
-        &self,
-        plan: &LogicalPlan,
-        kept: &MemoryReservation,
-        stop: &CancellationToken,
-    ) -> Result<RowSet> {
-        let stream = self.stream(plan, stop).await?;
-        let schema = stream.schema();
-        Ok(RowSet { schema, batches: memory::collect(stream, kept).await.map_err(plain_error)? })
     }
 }

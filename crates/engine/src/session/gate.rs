@@ -50,7 +50,7 @@ impl Run {
                 let quoted: Vec<_> =
                     mention.path.iter().map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect();
                 let probe = syntax::parse(&format!("SELECT 1 FROM {} LIMIT 1", quoted.join(".")))?;
-                if must_have_rows && run.collect(&planner.plan(probe).await?).await?.is_empty() {
+                if must_have_rows && run.collect(planner.plan(probe).await?, planner.query).await?.is_empty() {
                     let reason = say!(
                         "query.no_rows_to_judge",
                         rule = main.query.command_name(),

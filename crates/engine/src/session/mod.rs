@@ -365,7 +365,7 @@ impl Session {
             .until_sound(|run| async move {
                 let plan =
                     Planner { run: &run, scope: &self.data, params, query: None }.plan(statement.clone()).await?;
-                run.collect(&plan).await
+                run.collect(plan, None).await
             })
             .await?;
         self.check_whole(|| vec![rows.clone().into()]).map(|()| rows)

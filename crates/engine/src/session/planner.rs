@@ -25,7 +25,6 @@ use crate::library::syntax::{self, Mention};
 use crate::library::{ParamType, ParamValue, Params, Query, binding};
 use crate::{plain_error, repairs};
 
-/// Before the name of a table, it lifts `--steps`.
 const PROBLEMS_TABLE: &str = "input_problems";
 
 type Finding = BoxFuture<'static, Result<Option<Arc<dyn TableProvider>>>>;
@@ -84,7 +83,7 @@ impl Planner<'_> {
             statement = self.bound_by_use(unbound, &state, lacks_steps).await?;
         }
         repairs::write_out_join_keys(&mut statement, &state)?;
-        rank_lists::write_out(&mut statement, &state, self.run).await?;
+        rank_lists::write_out(&mut statement, &state, self).await?;
         let plan = self.blame(state.statement_to_plan(statement).await.map_err(plain_error))?;
         let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
         read_only.verify_plan(&plan).map_err(plain_error)?;
@@ -209,9 +208,9 @@ impl Planner<'_> {
             }
             return Ok(self.run.table(self.run.call(query, &scope, &offered)?).map(|table| table.map(Some)).boxed());
         }
-        match registry::table(&name) {
+        match registry::table(&name).map(|table| (table, registry::pairing(&name))) {
             Some(_) if mention.args.is_some() => bail!("{name} is a table, and takes no arguments"),
-            Some(table) if let Some(pair) = registry::pairing(&name) => {
+            Some((table, Some(pair))) => {
                 let call = self.run.call(library.get(&format!("_{name}_pairs"))?, &scope, self.params)?;
                 let (run, baseline) = (self.run.clone(), self.run.engine.baseline(&scope));
                 Ok(Box::pin(async move {
@@ -221,7 +220,7 @@ impl Planner<'_> {
                     scope.paired_table(table, (pair, pairs), baseline, &run.scanned).map(Some)
                 }))
             }
-            Some((domain, table)) => {
+            Some(((domain, table), None)) => {
                 let view = View::of(&mention.path[0]);
                 let whole = scope.table(domain, table, view, &self.run.scanned)?;
                 // Totals over the whole capture are made anew for the steps that are read.

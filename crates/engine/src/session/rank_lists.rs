@@ -13,14 +13,14 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Query, Value};
 
-use super::run::Run;
+use super::planner::Planner;
 use crate::library::{binding, syntax};
 use crate::repairs;
 
 /// A longer list would cost more to plan than it saves.
 const MAX_RANKS: usize = 1024;
 
-pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, run: &Run) -> Result<()> {
+pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, planner: &Planner<'_>) -> Result<()> {
     let mut subqueries = Vec::new();
     syntax::each_expr(statement, |expr| {
         subqueries.extend(rank_subquery(expr).cloned());
@@ -39,7 +39,7 @@ pub(super) async fn write_out(statement: &mut Statement, state: &SessionState, r
         // One that refers to the outer query does not plan alone, and stays as it is.
         if let Some(plan) = state.statement_to_plan(alone).await.ok().filter(is_cheap)
             && repairs::check(&plan).is_ok()
-            && let Some(ranks) = ranks_of(&plan, run).await?
+            && let Some(ranks) = ranks_of(plan, planner).await?
         {
             lists.insert(text, ranks);
         }
@@ -82,8 +82,8 @@ fn is_cheap(plan: &LogicalPlan) -> bool {
 }
 
 /// `None` if there are too many, or a NULL, which a list would treat differently.
-async fn ranks_of(plan: &LogicalPlan, run: &Run) -> Result<Option<BTreeSet<i64>>> {
-    let rows = run.collect(plan).await?;
+async fn ranks_of(plan: LogicalPlan, planner: &Planner<'_>) -> Result<Option<BTreeSet<i64>>> {
+    let rows = planner.run.collect(plan, planner.query).await?;
     let ranks: Option<BTreeSet<_>> =
         rows.batches.iter().flat_map(|batch| batch.column(0).as_primitive::<Int64Type>()).collect();
     Ok(ranks.filter(|ranks| ranks.len() <= MAX_RANKS))

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ascq_base::sync::lock;
@@ -11,6 +12,7 @@ use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use datafusion::catalog::view::ViewTable;
 use datafusion::catalog::{MemTable, TableProvider};
 use datafusion::common::runtime::SpawnedTask;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
 use futures::FutureExt;
@@ -23,6 +25,7 @@ use super::planner::Planner;
 use super::scope::Scope;
 use crate::answer::{Answer, Glossary, RowSet, Section, cell};
 use crate::library::{ColumnDoc, Finding, Params, Query, syntax};
+use crate::{memory, plain_error};
 
 /// A named query on a location, with a value for each of its parameters.
 #[derive(Clone)]
@@ -37,7 +40,7 @@ type Computing = Shared<BoxFuture<'static, Result<RowSet, Error>>>;
 pub(super) struct Run {
     pub engine: Arc<Engine>,
     /// The memory that the run's results take.
-    pub kept: MemoryReservation,
+    kept: MemoryReservation,
     pub stop: CancellationToken,
     pub scanned: Scanned,
     results: Mutex<HashMap<String, Computing>>,
@@ -64,8 +67,20 @@ impl Run {
         }))
     }
 
-    pub async fn collect(&self, plan: &LogicalPlan) -> Result<RowSet> {
-        self.engine.executor.collect(plan, &self.kept, &self.stop).await
+    /// `query` is the one that `plan` is all or part of, and `None` for ad-hoc SQL.
+    async fn stream(&self, plan: LogicalPlan, query: Option<&Query>) -> Result<SendableRecordBatchStream> {
+        match query.is_some_and(|query| query.is_built_in) {
+            true => self.engine.executor.stream_built_in(plan, &self.stop).await,
+            false => self.engine.executor.stream(&plan, &self.stop).await,
+        }
+    }
+
+    async fn keep(&self, rows: SendableRecordBatchStream) -> Result<RowSet> {
+        Ok(RowSet { schema: rows.schema(), batches: memory::collect(rows, &self.kept).await.map_err(plain_error)? })
+    }
+
+    pub async fn collect(&self, plan: LogicalPlan, query: Option<&Query>) -> Result<RowSet> {
+        self.keep(self.stream(plan, query).await?).await
     }
 
     fn results(&self) -> MutexGuard<'_, HashMap<String, Computing>> {
@@ -126,10 +141,11 @@ impl Run {
                 if call.query.header.collects {
                     return run.collected(&call).await;
                 }
-                let plan = run.plan(&call).await?;
-                let started = std::time::Instant::now();
-                let rows = run.collect(&plan).await?;
-                run.engine.record_time(&call.query.name, rows.len(), started.elapsed());
+                let (rows, planning) =
+                    with_busy_time(async { run.stream(run.plan(&call).await?, Some(&call.query)).await }).await;
+                let started = Instant::now();
+                let rows = run.keep(rows?).await?;
+                run.engine.record_time(&call.query.name, rows.len(), planning, started.elapsed());
                 anyhow::Ok(rows)
             });
             task.map(|joined| {
@@ -180,6 +196,17 @@ impl Run {
         let notes = notes.iter().map(cell::first_column).collect::<Result<Vec<_>>>()?.concat();
         Ok((Answer { rows, sections: sections.collect(), has_finding, undecided }, notes))
     }
+}
+
+/// The time that `work` itself takes, without what it waits for.
+async fn with_busy_time<T>(work: impl Future<Output = T>) -> (T, Duration) {
+    let (mut work, mut busy) = (Box::pin(work), Duration::ZERO);
+    let timed = std::future::poll_fn(|context| {
+        let (started, polled) = (Instant::now(), work.poll_unpin(context));
+        busy += started.elapsed();
+        polled
+    });
+    (timed.await, busy)
 }
 
 pub(super) fn in_memory(rows: RowSet) -> Result<Arc<dyn TableProvider>> {

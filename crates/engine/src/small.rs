@@ -1,0 +1,84 @@
+//! Most of a report's hundred queries work on a few rows that are already in memory, and planning them is all of their time.
+//!
+//! So one that can have no rows is not run. The rest are planned for one thread.
+
+use datafusion::catalog::MemTable;
+use datafusion::common::Result;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::datasource::source_as_provider;
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, TableScan};
+use datafusion::physical_plan::EmptyRecordBatchStream;
+
+/// One thread gets through this much in less time than it takes to plan for several.
+const SMALL_BYTES: usize = 2 << 20;
+
+/// `usual`, for small plans.
+pub fn state(usual: &SessionState) -> SessionState {
+    let config = usual.config().clone().with_target_partitions(1);
+    SessionStateBuilder::new_from_existing(usual.clone()).with_config(config).build()
+}
+
+pub fn is_small(plan: &LogicalPlan) -> Result<bool> {
+    let mut total = 0usize;
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
+            total = total.saturating_add(bytes_in_memory(scan).unwrap_or(usize::MAX));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    Ok(total <= SMALL_BYTES)
+}
+
+/// Whether its empty inputs show that it has no rows, and it calls no `fail_with`, which often stands beside just such an input.
+///
+/// DataFusion could prune them itself, but each mix of empty inputs would then make another plan, and some of those it gets wrong.
+pub fn can_be_skipped(plan: &LogicalPlan) -> Result<bool> {
+    if !is_empty(plan) {
+        return Ok(false);
+    }
+    let fails = |expr: &Expr| Ok(matches!(expr, Expr::ScalarFunction(call) if call.name() == "fail_with"));
+    let go_on =
+        |expr: &Expr| Ok(if expr.exists(fails)? { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue });
+    Ok(plan.apply_with_subqueries(|node| node.apply_expressions(go_on))? == TreeNodeRecursion::Continue)
+}
+
+fn is_empty(plan: &LogicalPlan) -> bool {
+    use JoinType::*;
+    use LogicalPlan::*;
+    match plan {
+        TableScan(scan) => bytes_in_memory(scan) == Some(0),
+        Projection(_) | Filter(_) | Window(_) | Sort(_) | Limit(_) | Distinct(_) | SubqueryAlias(_) | Unnest(_)
+        | Union(_) => plan.inputs().into_iter().all(is_empty),
+        // A total has a row even of nothing.
+        Aggregate(totals) => {
+            let is_total = totals.group_expr.iter().all(|key| matches!(key, Expr::GroupingSet(_)));
+            !is_total && is_empty(&totals.input)
+        }
+        Join(join) => match join.join_type {
+            Inner | LeftSemi | RightSemi => is_empty(&join.left) || is_empty(&join.right),
+            Left | LeftAnti | LeftMark => is_empty(&join.left),
+            Right | RightAnti | RightMark => is_empty(&join.right),
+            Full => is_empty(&join.left) && is_empty(&join.right),
+        },
+        _ => false,
+    }
+}
+
+/// No rows, with the types that `plan` would give.
+pub fn no_rows(plan: LogicalPlan, state: &SessionState) -> Result<SendableRecordBatchStream> {
+    let typed = state.analyzer().execute_and_check(plan, state.config_options(), |_, _| {})?;
+    Ok(Box::pin(EmptyRecordBatchStream::new(typed.schema().inner().clone())))
+}
+
+/// Zero only if it has no rows.
+fn bytes_in_memory(scan: &TableScan) -> Option<usize> {
+    let (table, mut bytes) = (source_as_provider(&scan.source).ok()?, 0);
+    for partition in &table.downcast_ref::<MemTable>()?.batches {
+        for batch in partition.try_read().ok()?.iter().filter(|batch| batch.num_rows() > 0) {
+            let sizes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().ok());
+            bytes += batch.num_rows() + sizes.sum::<Option<usize>>()?;
+        }
+    }
+    Some(bytes)
+}
