@@ -1,15 +1,9 @@
 -- Each node with its counterpart in the baseline, if it has one.
 --
--- @param fuzzy_match BOOLEAN = false  Pair a module's APIs by name and order in it, whatever their call numbers are.
 -- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, prefix TEXT, name TEXT, direction TEXT, call_index BIGINT,
 --   parent TEXT, parent_path TEXT, source TEXT, stack TEXT[], pairing TEXT, baseline_step BIGINT, baseline_rank BIGINT,
 --   baseline_position BIGINT, baseline_node TEXT, moved BOOLEAN
 WITH
-method AS (
-  SELECT
-    CASE WHEN $fuzzy_match THEN 'fuzzy' WHEN rules > 0 THEN 'mapped' WHEN here.is_mindspore <> there.is_mindspore THEN 'ported' ELSE 'exact' END AS pairing
-  FROM (SELECT count(*) AS rules FROM _dump_layer_rules) CROSS JOIN _dump_framework here CROSS JOIN baseline._dump_framework there
-),
 translated AS (
   SELECT rank, scope, map_layers(scope, path, attribute, baseline_attribute) OVER (PARTITION BY rank) AS baseline_scope
   FROM (
@@ -20,22 +14,18 @@ translated AS (
 ),
 here AS (
   SELECT
-    n.*, s.baseline_step, s.baseline_rank, s.has_modules, m.pairing,
-    CASE m.pairing
-      WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'ported' THEN n.ported_key WHEN 'mapped' THEN concat(t.baseline_scope, ' ', n.turn) ELSE n.node
-    END AS key
-  FROM method m
+    n.*, s.baseline_step, s.baseline_rank, s.has_modules, m.pairing, k.turn,
+    CASE m.pairing WHEN 'exact' THEN n.node WHEN 'mapped' THEN concat(t.baseline_scope, ' ', k.turn) ELSE k.turn END AS key
+  FROM _dump_method m
   CROSS JOIN _dump_scopes n
   JOIN _dump_sides s ON s.step = n.step AND s.rank = n.rank AND s.baseline_rank IS NOT NULL
   JOIN translated t ON t.rank = n.rank AND t.scope = n.scope
+  LEFT JOIN _dump_turns k ON NOT k.is_baseline AND k.step = n.step AND k.rank = n.rank AND k.position = n.position
 ),
 there AS (
-  SELECT
-    n.*,
-    CASE m.pairing
-      WHEN 'fuzzy' THEN n.fuzzy_key WHEN 'ported' THEN n.ported_key WHEN 'mapped' THEN concat(n.scope, ' ', n.turn) ELSE n.node
-    END AS key
-  FROM method m CROSS JOIN baseline._dump_scopes n
+  SELECT n.*, k.turn, CASE m.pairing WHEN 'exact' THEN n.node WHEN 'mapped' THEN concat(n.scope, ' ', k.turn) ELSE k.turn END AS key
+  FROM _dump_method m CROSS JOIN baseline._dump_scopes n
+  LEFT JOIN _dump_turns k ON k.is_baseline AND k.step = n.step AND k.rank = n.rank AND k.position = n.position
 )
 SELECT
   here.step, here.rank, here.position, here.node, here.kind, here.prefix, here.name, here.direction, here.call_index,
@@ -44,9 +34,8 @@ SELECT
   CASE here.pairing
     WHEN 'ported' THEN here.kind = 'api' AND here.has_modules AND (here.caller IS DISTINCT FROM there.caller)
     -- Where one run calls an API more often, as under recomputation, equal numbers may belong to different calls.
-    WHEN 'exact' THEN (here.has_modules AND (here.parent IS DISTINCT FROM there.parent)) OR (
-      here.kind = 'api' AND here.calls <> there.calls AND (here.source IS NULL) = (there.source IS NULL) AND here.call_site <> there.call_site
-    ) IS TRUE
+    WHEN 'exact' THEN (here.has_modules AND (here.parent IS DISTINCT FROM there.parent))
+      OR ((here.source IS NULL) = (there.source IS NULL) AND here.turn <> there.turn) IS TRUE
     ELSE false
   END AS moved
 FROM here
