@@ -191,7 +191,7 @@ fn changed(tracks: &[Track], fixes: &[&Fix], healthy: Option<&Usual>) -> Vec<Opt
 }
 
 fn change_transfers(tracks: &[Track], replay: &Replay, fixes: &[&Fix], timings: &mut [Option<Vec<Timing>>]) {
-    let (mut traffic_slack, mut less_in) = (None, HashMap::default());
+    let (mut traffic_slack, mut cuts) = (None, HashMap::default());
     for same_rank in placed(tracks, fixes).chunk_by(|a, b| a.0 == b.0) {
         let (number, track) = (same_rank[0].0, &tracks[same_rank[0].0]);
         let all_calls = LazyCell::new(|| {
@@ -208,12 +208,13 @@ fn change_transfers(tracks: &[Track], replay: &Replay, fixes: &[&Fix], timings: 
                         .iter()
                         .filter(|(_, class, step)| meant[*class] && fix.round.is_none_or(|own| own == *step));
                     let calls: Vec<_> = calls.map(|&(index, ..)| index).collect();
-                    super::transfers::shorten(tracks, &replay.meetings, (number, &calls), *ns, &mut less_in);
+                    super::transfers::shorten(tracks, (number, &calls), *ns, &mut cuts);
                 }
                 _ => {}
             }
         }
     }
+    let mut less_in = super::transfers::shares(tracks, &replay.meetings, &cuts);
     if let Some(slack) = traffic_slack {
         super::transfers::even_out(tracks, &replay.meetings, slack, &mut less_in);
     }

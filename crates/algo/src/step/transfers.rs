@@ -6,16 +6,36 @@ use super::fixes::{UNEVEN_SHARE, level_that_takes};
 use super::meetings::{Meetings, Place};
 use super::{Kind, Track, median};
 
-/// Takes `ns` out of some calls of one track, and as much out of their partners, since one slow link holds up all members.
-pub fn shorten(
-    tracks: &[Track],
-    meetings: &Meetings,
-    (number, calls): (usize, &[usize]),
-    ns: f64,
-    less_in: &mut HashMap<Place, f64>,
-) {
+/// Whom a cut reaches. One slow link holds up all members of a meeting.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reach {
+    Meeting(usize),
+    Alone(Place),
+}
+
+/// The most that is taken out of a call of each length. Members are mostly equally long, so a large group has few entries.
+pub type Cuts = HashMap<(Reach, i64), f64>;
+
+/// The share that each call loses.
+pub fn shares(tracks: &[Track], meetings: &Meetings, cuts: &Cuts) -> HashMap<Place, f64> {
+    let mut less_in: HashMap<Place, f64> = HashMap::default();
+    for ((reach, time), less) in cuts {
+        let members = match reach {
+            Reach::Meeting(meeting) => meetings.members(*meeting),
+            Reach::Alone(place) => std::slice::from_ref(place),
+        };
+        for &(track, task) in members {
+            let (own, known) =
+                (tracks[track as usize].tasks[task as usize].own, less_in.entry((track, task)).or_default());
+            *known = known.max(less.min(own as f64 - (*time as f64 - less)) / own.max(1) as f64);
+        }
+    }
+    less_in
+}
+
+/// Takes `ns` out of some calls of one track.
+pub fn shorten(tracks: &[Track], (number, calls): (usize, &[usize]), ns: f64, cuts: &mut Cuts) {
     let track = &tracks[number];
-    let own = |&(track, task): &Place| tracks[track as usize].tasks[task as usize].own;
     let times: Vec<_> = calls.iter().map(|&index| track.tasks[index].own).collect();
     let share = (ns / times.iter().sum::<i64>().max(1) as f64).min(1.0);
     // Batches are alike in size, and only those with one neighbour may be slow. None gets faster than the fastest rank's usual batch.
@@ -34,10 +54,10 @@ pub fn shorten(
     });
     for (&index, time) in calls.iter().zip(times) {
         let less = level.map_or(time as f64 * share, |level| (time - level).max(0) as f64);
-        let partners = track.tasks[index].meetings().flat_map(|meeting| meetings.members(meeting)).copied();
-        for member in partners.chain([(number as u32, index as u32)]) {
-            let share = less.min(own(&member) as f64 - (time as f64 - less)) / own(&member).max(1) as f64;
-            less_in.entry(member).and_modify(|known| *known = known.max(share)).or_insert(share.max(0.0));
+        let alone = (!track.tasks[index].meets()).then_some(Reach::Alone((number as u32, index as u32)));
+        for reach in track.tasks[index].meetings().map(Reach::Meeting).chain(alone) {
+            let known = cuts.entry((reach, time)).or_default();
+            *known = known.max(less);
         }
     }
 }
