@@ -2,6 +2,7 @@
 //!
 //! So one that can have no rows is not run. The rest are planned for one thread.
 
+use datafusion::arrow::array::RecordBatch;
 use datafusion::catalog::MemTable;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
@@ -20,14 +21,22 @@ pub fn state(usual: &SessionState) -> SessionState {
 }
 
 pub fn is_small(plan: &LogicalPlan) -> Result<bool> {
-    let mut total = 0usize;
-    plan.apply_with_subqueries(|node| {
-        if let LogicalPlan::TableScan(scan) = node {
-            total = total.saturating_add(bytes_in_memory(scan).unwrap_or(usize::MAX));
+    let mut left = SMALL_BYTES;
+    let mut fits = |batch: &RecordBatch| {
+        let sizes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().ok());
+        sizes
+            .sum::<Option<usize>>()
+            .and_then(|bytes| left.checked_sub(bytes + batch.num_rows()))
+            .map(|rest| left = rest)
+            .is_some()
+    };
+    let walked = plan.apply_with_subqueries(|node| match node {
+        LogicalPlan::TableScan(scan) if !batches(scan).is_some_and(|batches| batches.iter().all(&mut fits)) => {
+            Ok(TreeNodeRecursion::Stop)
         }
-        Ok(TreeNodeRecursion::Continue)
+        _ => Ok(TreeNodeRecursion::Continue),
     })?;
-    Ok(total <= SMALL_BYTES)
+    Ok(walked == TreeNodeRecursion::Continue)
 }
 
 /// Whether its empty inputs show that it has no rows, and it calls no `fail_with`, which often stands beside just such an input.
@@ -47,7 +56,7 @@ fn is_empty(plan: &LogicalPlan) -> bool {
     use JoinType::*;
     use LogicalPlan::*;
     match plan {
-        TableScan(scan) => bytes_in_memory(scan) == Some(0),
+        TableScan(scan) => batches(scan).is_some_and(|batches| batches.is_empty()),
         Projection(_) | Filter(_) | Window(_) | Sort(_) | Limit(_) | Distinct(_) | SubqueryAlias(_) | Unnest(_)
         | Union(_) => plan.inputs().into_iter().all(is_empty),
         // A total has a row even of nothing.
@@ -71,14 +80,11 @@ pub fn no_rows(plan: LogicalPlan, state: &SessionState) -> Result<SendableRecord
     Ok(Box::pin(EmptyRecordBatchStream::new(typed.schema().inner().clone())))
 }
 
-/// Zero only if it has no rows.
-fn bytes_in_memory(scan: &TableScan) -> Option<usize> {
-    let (table, mut bytes) = (source_as_provider(&scan.source).ok()?, 0);
+/// `None` unless it is a result in memory.
+fn batches(scan: &TableScan) -> Option<Vec<RecordBatch>> {
+    let (table, mut batches) = (source_as_provider(&scan.source).ok()?, Vec::new());
     for partition in &table.downcast_ref::<MemTable>()?.batches {
-        for batch in partition.try_read().ok()?.iter().filter(|batch| batch.num_rows() > 0) {
-            let sizes = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size().ok());
-            bytes += batch.num_rows() + sizes.sum::<Option<usize>>()?;
-        }
+        batches.extend(partition.try_read().ok()?.iter().filter(|batch| batch.num_rows() > 0).cloned());
     }
-    Some(bytes)
+    Some(batches)
 }

@@ -13,7 +13,7 @@ use anyhow::Result;
 use ascq_base::cleanup::AtExit;
 use ascq_base::{Error, Message, say, size};
 pub use capacity::{CAPACITY, held_bytes};
-use datafusion::arrow::array::{Array, ArrayData, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayData, ArrayRef, AsArray, ListArray, RecordBatch, RecordBatchOptions};
 use datafusion::common::DataFusionError;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
@@ -188,10 +188,28 @@ pub async fn collect(
 ) -> Result<Vec<RecordBatch>, DataFusionError> {
     let (mut batches, mut seen) = (Vec::new(), HashSet::new());
     while let Some(batch) = stream.try_next().await? {
+        let size = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        let batch =
+            RecordBatch::try_new_with_options(batch.schema(), batch.columns().iter().map(compact).collect(), &size)?;
         kept.try_grow(batch.columns().iter().map(|column| new_bytes(&column.to_data(), &mut seen)).sum())?;
         batches.push(batch);
     }
     Ok(batches)
+}
+
+/// Each batch from a join or a sort lists all the text buffers of its input, so the lists would multiply from query to query.
+fn compact(column: &ArrayRef) -> ArrayRef {
+    const MOST_BUFFERS: usize = 4;
+    if let Some(texts) = column.as_string_view_opt().filter(|texts| texts.data_buffers().len() > MOST_BUFFERS) {
+        return Arc::new(texts.gc());
+    }
+    match column.as_list_opt::<i32>().cloned().map(ListArray::into_parts) {
+        // A slice of a list holds the items of all the others too.
+        Some((field, offsets, items, nulls)) if offsets[0] == 0 && offsets[column.len()] as usize == items.len() => {
+            Arc::new(ListArray::new(field, offsets, compact(&items), nulls))
+        }
+        _ => column.clone(),
+    }
 }
 
 /// Batches are often slices of one large allocation, which must count once.
