@@ -4,7 +4,7 @@
 //! where it lies and checked for changes, or copied with its journal, which SQLite then replays on the copy.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -51,6 +51,7 @@ impl Snapshot {
             let before = live.state()?;
             if let Some(journal @ Journal { path, suffix, .. }) = &before.journal {
                 let copy = PrivateCopy::of(self.file.path(), suffix, || Ok(Box::new(File::open(path)?)));
+                let copy = copy.and_then(|copy| copy.drop_torn_end(path, suffix).map(|()| copy));
                 if live.state()?.journal.as_ref() == Some(journal) {
                     self.copy = Some(copy?);
                     return Ok(());
@@ -81,7 +82,8 @@ impl Snapshot {
     /// What was just read, unless the file has changed. That would also explain an error.
     pub fn vouch<T>(&self, read: Result<T>) -> Result<T> {
         if let Some((live, before)) = &self.watched {
-            ensure!(live.state()? == *before, say!("sqlite.being_written"));
+            // A file's time moves in ticks, so a write just after a commit may show only by its lock.
+            ensure!(!live.is_write_locked() && live.state()? == *before, say!("sqlite.being_written"));
         }
         read
     }
@@ -110,6 +112,28 @@ impl PrivateCopy {
         io::copy(&mut File::open(database)?, &mut File::create(&path)?)?;
         io::copy(&mut journal()?, &mut File::create(folder.path().join(format!("copy{suffix}")))?)?;
         Ok(PrivateCopy { path, _folder: (folder, removal) })
+    }
+
+    /// A rollback journal that is used again can be copied with a record half old and half new, and its checksum is too weak to
+    /// show that. The record's page was not yet changed, so the copy may end where a second reading differs.
+    fn drop_torn_end(&self, journal: &Path, suffix: &str) -> Result<()> {
+        if suffix == "-journal" {
+            let copy = File::options().read(true).write(true).open(format!("{}{suffix}", self.path.display()))?;
+            let (mut own, mut live) = (BufReader::new(&copy), BufReader::new(File::open(journal)?));
+            let mut agreed = 0;
+            while let (block @ [_, ..], again) = (own.fill_buf()?, live.fill_buf()?) {
+                if !again.starts_with(block) {
+                    return Ok(
+                        copy.set_len((agreed + block.iter().zip(again).take_while(|(a, b)| a == b).count()) as u64)?
+                    );
+                }
+                let length = block.len();
+                own.consume(length);
+                live.consume(length);
+                agreed += length;
+            }
+        }
+        Ok(())
     }
 }
 
