@@ -63,7 +63,7 @@ def score(ascq: Path, seed: int, is_faulty: bool) -> Pair | None:
         sys.exit(f"seed {seed}: {run.stderr}")
     causes = "; ".join(f"{row['cause']}," for row in json.loads(run.stdout)["verdict"] if row["outcome"] == "worse")
     said = [all(word.replace("RANK", rank) in causes for word in words) for words in FAULTS.get(fault or "", [])]
-    is_right = any(said) if is_faulty else not causes and run.status == 0
+    is_right = any(said) and run.status == 1 if is_faulty else not causes and run.status == 0
     return Pair(seed, workload, planted if fault else None, size, run.status, causes, is_right)
 
 
