@@ -22,7 +22,9 @@ DUCKDB = {
     "Kineto": """FROM (SELECT unnest(traceEvents, recursive := true) FROM read_json(?, maximum_object_size = 2000000000,
         columns = {traceEvents: 'STRUCT(name TEXT, cat TEXT, dur DOUBLE)[]'})) WHERE cat = 'kernel' AND name NOT LIKE 'nccl%'""",
 }
-RUN_DUCKDB = "import duckdb, json, sys; print(json.dumps(duckdb.execute(sys.argv[1], sys.argv[2:]).fetchall()))"
+RUN_DUCKDB = """import duckdb, json, sys
+duckdb.execute("SET enable_progress_bar = false")
+print(json.dumps(duckdb.execute(sys.argv[1], sys.argv[2:]).fetchall()))"""
 RUN_HTA = """import sys
 from hta.trace_analysis import TraceAnalysis
 print(TraceAnalysis(trace_dir=sys.argv[1]).get_temporal_breakdown(visualize=False)["compute_time(us)"].sum())"""
