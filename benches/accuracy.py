@@ -27,7 +27,8 @@ COST_TARGET = 0.80
 REPLAY_TOLERANCE = 0.01
 WORKLOADS = ["pipeline", "interleaved", "fsdp", "moe", "ring", "decode", "rollout"]
 REPLAY_ERROR = (
-    "SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL)[1]['error'] AS error FROM _model"
+    "SELECT max(p['error']) AS error "
+    "FROM (SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL) OVER () AS p FROM _model)"
 )
 
 Row = dict[str, Any]

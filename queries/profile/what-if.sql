@@ -27,8 +27,8 @@ plain AS (
   FROM (SELECT greatest(max(excess_us), 0) AS excess_us FROM (SELECT mark, sum(excess_us) AS excess_us FROM changes WHERE mark IS NOT NULL GROUP BY mark, rank) GROUP BY mark)
 ),
 replayed AS (
-  SELECT price_fixes(track, 'chosen', 0, change, rank, step, amount, group_id, kind)[1] AS p, bool_and(is_whole) AS is_whole
-  FROM (SELECT track, is_whole FROM _replayable UNION ALL BY NAME SELECT * FROM changes WHERE change IS NOT NULL)
+  SELECT price_fixes(track, 'chosen', 0, change, rank, step, amount, group_id, kind) OVER () AS p
+  FROM (SELECT track FROM _model WHERE (SELECT can_replay FROM _replayable) UNION ALL BY NAME SELECT * FROM changes WHERE change IS NOT NULL)
 ),
 chosen AS (
   SELECT array_sort(array_agg(rank)) AS ranks FROM _stages WHERE array_has($fix, rank) HAVING count(*) > 0
@@ -38,7 +38,7 @@ saved AS (
   FROM _step_time CROSS JOIN chosen CROSS JOIN (SELECT count(DISTINCT mark) AS own_steps FROM _compared_steps WHERE array_has($fix, rank))
   CROSS JOIN (
     SELECT excess_us, CASE WHEN p.error <= $sound_replay AND (is_whole OR p.saved_us >= $kept_excess * excess_us) THEN p.saved_us END AS replayed_us
-    FROM plain CROSS JOIN replayed)
+    FROM plain CROSS JOIN _replayable LEFT JOIN (SELECT p FROM replayed WHERE p IS NOT NULL) ON true)
   WHERE own_steps > 0
 )
 SELECT ranks, round(step_us / 1e3, 3) AS step_ms, round((step_us - saved_us) / 1e3, 3) AS fixed_step_ms,

@@ -22,7 +22,8 @@ fn every_workload_has_a_budget_that_adds_up_and_a_replay_that_fits() {
     let sql = "SELECT max(abs(parts_us - duration_us)) < 0.01 AS adds_up, count(DISTINCT i.rank) AS ranks, max(error) < 0.01 AS fits
         FROM iterations i
         JOIN (SELECT rank, iteration, sum(duration_us) AS parts_us FROM time_budget GROUP BY 1, 2) b USING (rank, iteration)
-        CROSS JOIN (SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL)[1]['error'] AS error FROM _model)";
+        CROSS JOIN (SELECT max(p['error']) AS error
+          FROM (SELECT price_fixes(track, 'none', 0, 'scale', rank, NULL, 1, NULL, NULL) OVER () AS p FROM _model))";
     for workload in ["interleaved", "fsdp", "moe --fused", "ring", "decode --fused", "rollout"] {
         let job = simulated(&format!(
             "--workload {workload} --tp 1 --steps 2 --micro-batches 2 --fault degraded_hardware:factor=1.2"

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ascq_algo::chain::{Matched, Timeline, Timing};
-use ascq_algo::step::{self, Replay, Track};
+use ascq_algo::step::{self, Replay, Route, SharedClasses, Track};
 use datafusion::arrow::array::{ArrayRef, Float64Array, Int64Array};
 use datafusion::common::Result;
 use foldhash::HashMap;
 use serde_json::json;
 
-use crate::{Args, Body, Function, Type, array_of, at, struct_of};
+use crate::{Answers, Args, Body, Function, Gather, Type, array_of, at, struct_of};
 
 type Arg = (&'static str, Type, &'static str);
 
@@ -59,7 +59,7 @@ pub static CALL_TIMING: Function = Function {
     returns: Type::Struct(TIMING),
     example: "SELECT rank, call_timing(1, rank, start_ns, 9000, NULL) OVER () AS timing\n\
         FROM (VALUES (0, 1000), (1, 8000)) AS calls(rank, start_ns)",
-    body: Body::Window(call_timing),
+    body: Body::LongWindow(|| Box::<TimedCalls>::default()),
 };
 
 const SAVING: &[(&str, Type)] = &[("fix", Type::Text), ("saved_us", Type::Double), ("saved_alone_us", Type::Double)];
@@ -95,28 +95,45 @@ fn matched<'a>(args: &'a Args) -> impl Iterator<Item = Matched> + 'a {
     })
 }
 
-fn by_row<T>(args: &Args, results: Vec<(usize, T)>) -> Vec<Option<T>> {
-    let mut rows: Vec<_> = (0..args.rows()).map(|_| None).collect();
-    results.into_iter().for_each(|(row, result)| rows[row] = Some(result));
-    rows
-}
-
 fn late_by_own_doing(args: &Args) -> Result<ArrayRef> {
     let figure = |arg: usize| move |row| at(args.double(arg), row).unwrap_or_default();
-    let origins = Timeline::new(matched(args)).origins(|row| at(args.bigint(4), row), figure(5), figure(6));
-    Ok(Arc::new(Int64Array::from(by_row(args, origins))))
+    let timeline = Timeline::new(matched(args).collect());
+    let mut origins = vec![None; args.rows()];
+    for (row, origin) in timeline.origins(|row| at(args.bigint(4), row), figure(5), figure(6)) {
+        origins[row] = Some(origin);
+    }
+    Ok(Arc::new(Int64Array::from(origins)))
 }
 
-fn call_timing(args: &Args) -> Result<ArrayRef> {
-    let timings = by_row(args, Timeline::new(matched(args)).timings(|row| at(args.bigint(4), row)));
-    let bigints = |of: fn(&Timing) -> i64| -> ArrayRef {
-        Arc::new(timings.iter().map(|timing| timing.as_ref().map(of)).collect::<Int64Array>())
-    };
-    let doubles = |of: fn(&Timing) -> Option<f64>| -> ArrayRef {
-        Arc::new(timings.iter().map(|timing| timing.as_ref().and_then(of)).collect::<Float64Array>())
-    };
-    let (gaps, waits) = (doubles(|timing| timing.gap_us), doubles(|timing| Some(timing.wait_us)));
-    struct_of(TIMING, vec![bigints(|t| t.ordinal), gaps, waits, bigints(|t| t.members), bigints(|t| t.last_rank)])
+#[derive(Default)]
+struct TimedCalls {
+    calls: Vec<Matched>,
+    steps: Vec<Option<i64>>,
+}
+
+impl Gather for TimedCalls {
+    fn push(&mut self, args: &Args) -> Result<()> {
+        self.calls.extend(matched(args).map(|call| Matched { row: self.steps.len() + call.row, ..call }));
+        self.steps.extend(args.bigint(4));
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<Answers> {
+        let timings = Timeline::new(self.calls).timings(&self.steps);
+        Ok(Box::new(move |rows| {
+            let timings = timings[rows].iter().map(Option::as_ref);
+            let bigints = |of: fn(&Timing) -> i64| -> ArrayRef {
+                Arc::new(timings.clone().map(|timing| timing.map(of)).collect::<Int64Array>())
+            };
+            let doubles = |of: fn(&Timing) -> Option<f64>| -> ArrayRef {
+                Arc::new(timings.clone().map(|timing| timing.and_then(of)).collect::<Float64Array>())
+            };
+            let (gaps, waits) = (doubles(|timing| timing.gap_us), doubles(|timing| Some(timing.wait_us)));
+            let (ordinals, members) =
+                (bigints(|timing| timing.ordinal.into()), bigints(|timing| timing.members.into()));
+            struct_of(TIMING, vec![ordinals, gaps, waits, members, bigints(|timing| timing.last_rank)])
+        }))
+    }
 }
 
 /// The calls are tracks without kernels, and each fix changes the tasks that name it.
@@ -124,12 +141,9 @@ fn replay(args: &Args) -> Result<ArrayRef> {
     let mut rows: Vec<_> = matched(args).filter(|call| call.start <= call.end).collect();
     rows.sort_by_key(|call| (call.rank, call.start, call.end));
     let ranks: Vec<_> = rows.chunk_by(|a, b| a.rank == b.rank).collect();
-    let tracks = step::chains(
-        ranks
-            .iter()
-            .map(|calls| (calls[0].rank, calls.iter().map(|call| (call.match_id, call.start, call.end)).collect())),
-    );
-    let replay = Replay::new(&tracks);
+    let (tracks, classes) = (step::chains(&ranks)?, SharedClasses::default());
+    let outlines: Vec<_> = tracks.iter().map(|track| track.outline(&classes)).collect();
+    let replay = Replay::new(&outlines);
     let fix = |arg: usize, row| {
         Some((at(args.text(arg), row)?, (1e3 * at(args.double(arg + 1), row).unwrap_or_default()) as i64))
     };
@@ -142,10 +156,10 @@ fn replay(args: &Args) -> Result<ArrayRef> {
         let changed = |(track, calls): (&Track, &&[Matched])| {
             let timing = |(old, call): (step::Timing, &Matched)| step::Timing {
                 delay: old.delay - saved(4, call),
-                own: old.own - transfers[&call.match_id],
+                own: (old.own - transfers[&call.match_id]).max(0),
                 ..old
             };
-            Some(step::Timing::as_recorded(track).into_iter().zip(*calls).map(timing).collect())
+            Route::of(track, &step::Timing::as_recorded(track).into_iter().zip(*calls).map(timing).collect::<Vec<_>>())
         };
         replay.ends(&tracks.iter().zip(&ranks).map(changed).collect::<Vec<_>>())
     };

@@ -20,7 +20,7 @@ mod text;
 use ascq_base::Type;
 use datafusion::common::Result;
 use datafusion::execution::FunctionRegistry;
-pub use function::{Args, Body, Function, array_of, at, struct_of};
+pub use function::{Answers, Args, Body, Function, Gather, array_of, at, gatherer_of, struct_of};
 
 static OTHERS: &[&Function] = &[
     // One function on each line.
@@ -30,7 +30,7 @@ static OTHERS: &[&Function] = &[
     &chain::CALL_TIMING,
     &chain::LATE_BY_OWN_DOING,
     &chain::REPLAY,
-    &step::TRACK,
+    &step::TRACK_PIECES,
     &step::STEP_MODEL,
     &step::WORK_OF,
     &step::MEETINGS_OF,

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use ascq_algo::matcher::{self, Recorded, Role};
-use datafusion::arrow::array::{ArrayRef, Int64Array};
+use ascq_algo::matcher::{Calls, Recorded, Role};
+use datafusion::arrow::array::Int64Array;
 use datafusion::common::{Result, exec_err};
 
-use crate::{Args, Body, Function, Type, at};
+use crate::{Answers, Args, Body, Function, Gather, Type, at};
 
 pub static MATCH_CALLS: Function = Function {
     name: "match_calls",
@@ -27,30 +27,33 @@ pub static MATCH_CALLS: Function = Function {
     returns: Type::Bigint,
     example: "SELECT rank, role, match_calls(rank, 1, 'pp', role, peer, n, NULL, NULL, NULL) OVER () AS id\n\
         FROM (VALUES (0, 'send', 1, 1), (0, 'send', 1, 2), (1, 'receive', 0, 1)) AS calls(rank, role, peer, n)",
-    body: Body::Window(match_calls),
+    body: Body::LongWindow(|| Box::<Calls>::default()),
 };
 
-fn match_calls(args: &Args) -> Result<ArrayRef> {
-    let [ranks, steps, peers, positions, starts, ends] = [0, 1, 4, 5, 7, 8].map(|arg| args.bigint(arg));
-    let [channels, roles, labels] = [2, 3, 6].map(|arg| args.text(arg));
-    let (mut rows, mut calls) = (Vec::new(), Vec::new());
-    for row in 0..args.rows() {
-        let Some((rank, role)) = at(ranks, row).zip(at(roles, row)) else { continue };
-        rows.push(row);
-        calls.push(Recorded {
-            rank,
-            step: at(steps, row),
-            channel: at(channels, row),
-            role: role_named(role)?,
-            peer: at(peers, row),
-            position: at(positions, row).or(at(starts, row)).unwrap_or_default(),
-            label: at(labels, row),
-            end: at(ends, row),
-        });
+impl Gather for Calls {
+    fn push(&mut self, args: &Args) -> Result<()> {
+        let [ranks, steps, peers, positions, starts, ends] = [0, 1, 4, 5, 7, 8].map(|arg| args.bigint(arg));
+        let [channels, roles, labels] = [2, 3, 6].map(|arg| args.text(arg));
+        for row in 0..args.rows() {
+            let recorded = |(rank, role)| Recorded {
+                rank,
+                step: at(steps, row),
+                channel: at(channels, row),
+                role,
+                peer: at(peers, row),
+                position: at(positions, row).or(at(starts, row)).unwrap_or_default(),
+                label: at(labels, row),
+                end: at(ends, row),
+            };
+            Calls::push(self, at(ranks, row).zip(at(roles, row).map(role_named).transpose()?).map(recorded));
+        }
+        Ok(())
     }
-    let mut ids = vec![None; args.rows()];
-    rows.into_iter().zip(matcher::match_calls(&calls)).for_each(|(row, id)| ids[row] = Some(id as i64));
-    Ok(Arc::new(Int64Array::from(ids)))
+
+    fn finish(self: Box<Self>) -> Result<Answers> {
+        let ids = self.match_ids();
+        Ok(Box::new(move |rows| Ok(Arc::new(ids[rows].iter().map(|id| id.map(i64::from)).collect::<Int64Array>()))))
+    }
 }
 
 fn role_named(name: &str) -> Result<Role> {

@@ -9,6 +9,7 @@ pub mod message;
 pub mod names;
 mod progress;
 pub mod selection;
+pub mod shelf;
 pub mod size;
 pub mod suggest;
 pub mod sync;

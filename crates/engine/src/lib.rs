@@ -10,6 +10,7 @@ mod repairs;
 mod scan;
 mod session;
 mod small;
+mod spool;
 mod state;
 mod stop;
 pub mod threads;

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::options::Options;
 use crate::scan::ScanContext;
-use crate::{memory, plain_error, repairs, stop};
+use crate::{memory, plain_error, repairs, spool, stop};
 
 /// What all queries of a process share, on a worker too.
 pub(crate) fn build_runtime(options: &Options) -> Result<Arc<RuntimeEnv>> {
@@ -41,6 +41,7 @@ pub(crate) async fn run_here(
     stop: &CancellationToken,
 ) -> Result<SendableRecordBatchStream> {
     let physical = state.create_physical_plan(plan).await.map_err(plain_error)?;
+    let physical = spool::in_two_passes(physical).map_err(plain_error)?.data;
     let physical = stop::stoppable(physical, stop, false).map_err(plain_error)?.data;
     execute_stream(physical, state.task_ctx()).map(memory::watched).map_err(plain_error)
 }

@@ -14,9 +14,9 @@ changes AS (
   SELECT fix, change, s.rank, own_us AS amount, r.kind AS op, group_id AS detail FROM spread s JOIN _call_roles r ON r.rank = s.rank AND r.role = s.role
 ),
 prices AS (
-  SELECT unnest(price_fixes(track, fix, NULL, change, rank, NULL, amount, detail, op)) AS p
+  SELECT price_fixes(track, fix, NULL, change, rank, NULL, amount, detail, op) OVER () AS p
   FROM (
-    SELECT track FROM _replayable CROSS JOIN (SELECT bool_and(has_kernels) AS has_all FROM _model) WHERE is_whole AND has_all AND EXISTS (SELECT 1 FROM _worthwhile)
+    SELECT track FROM _model WHERE (SELECT bool_or(is_whole AND has_all_kernels) FROM _replayable CROSS JOIN _worthwhile)
     UNION ALL BY NAME
     SELECT * FROM changes)
 ),
@@ -31,4 +31,5 @@ worst AS (
 SELECT kind, culprit, coalesce(c.ranks, w.ranks) AS ranks, rank, step_us, evidence, remedy, source, op_types, shapes, coalesce(doubts, 0) AS doubts,
   CASE WHEN is_priced THEN us * verdict_steps / steps ELSE least(us, CASE WHEN p.error <= $sound_replay THEN p.saved_us / steps END) END AS us,
   coalesce(is_ideal, false) OR NOT coalesce(is_priced, p.error <= $sound_replay, false) AS is_upper_bound
-FROM worst w LEFT JOIN concerned c ON c.fix = w.fix LEFT JOIN prices ON p.fix = w.fix CROSS JOIN (SELECT steps AS verdict_steps FROM _step_time)
+FROM worst w LEFT JOIN concerned c ON c.fix = w.fix LEFT JOIN (SELECT p FROM prices WHERE p IS NOT NULL) ON p.fix = w.fix
+CROSS JOIN (SELECT steps AS verdict_steps FROM _step_time)

@@ -5,9 +5,9 @@
 --   is_upper_bound BOOLEAN, lacks_replay BOOLEAN, is_finding BOOLEAN, is_certain BOOLEAN, confidence TEXT, headline TEXT, evidence TEXT,
 --   topic TEXT, advice TEXT, worst BIGINT, blames BOOLEAN, place UInt64
 WITH prices AS (
-  SELECT unnest(price_fixes(track, fix, level, change, rank, step, amount, group_id, kind)) AS p, bool_and(is_whole) AS is_whole
+  SELECT price_fixes(track, fix, level, change, rank, step, amount, group_id, kind) OVER () AS p
   FROM (
-    SELECT track, is_whole FROM _replayable WHERE EXISTS (SELECT 1 FROM _claims WHERE fix IS NOT NULL)
+    SELECT track FROM _model WHERE (SELECT bool_or(can_replay) FROM _replayable CROSS JOIN _claims WHERE fix IS NOT NULL)
     UNION ALL BY NAME
     SELECT * FROM _changes WHERE fix IN (SELECT fix FROM _claims) OR level < 0
   )
@@ -16,7 +16,7 @@ priced AS (
   SELECT c.*, min_cost_us, p.error AS error, p.saved_alone_us / coalesce(priced_steps, t.steps) AS alone_us,
     CASE WHEN p.error <= $sound_replay AND p.removed_us > 0 AND (is_whole OR p.saved_us / coalesce(priced_steps, t.steps) >= $kept_excess * excess_us)
       THEN p.saved_us / coalesce(priced_steps, t.steps) END AS replayed_us, is_whole
-  FROM _step_time t CROSS JOIN _claims c LEFT JOIN prices ON p.fix = c.fix
+  FROM _step_time t CROSS JOIN _replayable CROSS JOIN _claims c LEFT JOIN (SELECT p FROM prices WHERE p IS NOT NULL) ON p.fix = c.fix
   WHERE NOT EXISTS (SELECT 1 FROM _runs WHERE are_two)
 ),
 judged AS (

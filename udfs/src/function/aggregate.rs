@@ -39,8 +39,6 @@ impl AggregateUDFImpl for Aggregate {
                 Field::new(format!("{}[{index}]", args.name), arg.data_type().clone(), true).into()
             };
             return Ok(args.input_fields.iter().enumerate().map(state).collect());
-        } else if let Body::Fold(_) = self.0.function.body {
-            return Ok(vec![Field::new(args.name, self.0.function.returns.arrow(), true).into()]);
         }
         let state = self.0.function.args.iter().map(|(name, kind, _)| {
             Field::new(format!("{}[{name}]", args.name), DataType::new_list(kind.arrow(), true), true).into()
@@ -54,8 +52,6 @@ impl AggregateUDFImpl for Aggregate {
         }
         if let Body::Pick(wins) = self.0.function.body {
             return Ok(Box::new(super::pick::Pick::new(wins, args.expr_fields)?));
-        } else if let Body::Fold(new) = self.0.function.body {
-            return Ok(new());
         }
         let empty = self.0.function.args.iter().map(|(_, kind, _)| vec![new_empty_array(&kind.arrow())]);
         Ok(Box::new(AllRows { compute: self.0.compute()?, pieces: empty.collect(), bytes: 0 }))

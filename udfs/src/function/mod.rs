@@ -1,6 +1,7 @@
 //! A SQL function as one declaration: its manual, its types and a plain Rust body.
 
 mod aggregate;
+mod gather;
 mod pick;
 mod scalar;
 mod window;
@@ -16,7 +17,8 @@ use datafusion::arrow::array::{
 use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{DataFusionError, Result, plan_err};
 use datafusion::execution::FunctionRegistry;
-use datafusion::logical_expr::{Accumulator, Signature, Volatility};
+use datafusion::logical_expr::{Signature, Volatility};
+pub use gather::{Answers, Gather, gatherer_of};
 
 #[derive(Debug)]
 pub struct Function {
@@ -39,10 +41,10 @@ pub enum Body {
     Scalar(Compute),
     /// One value for each row of a whole `OVER (...)` partition.
     Window(Compute),
+    /// The same, for a function that may be given every call or kernel of a job, and so takes its rows as they come.
+    LongWindow(fn() -> Box<dyn Gather>),
     /// Any number of items from all rows of a group, in no set order. `returns` is the list that holds them.
     Aggregate(Compute),
-    /// One value from all rows of a group, which are taken as they come and not kept.
-    Fold(fn() -> Box<dyn Accumulator>),
     /// The first argument, from the row of a group whose second compares so with all others.
     Pick(std::cmp::Ordering),
 }
@@ -51,7 +53,7 @@ impl Function {
     /// How it is called, for manuals.
     pub fn syntax(&self) -> String {
         let names: Vec<_> = self.args.iter().map(|(name, ..)| *name).collect();
-        let over = if matches!(self.body, Body::Window(_)) { " OVER (...)" } else { "" };
+        let over = if matches!(self.body, Body::Window(_) | Body::LongWindow(_)) { " OVER (...)" } else { "" };
         format!("{}({}){over}", self.name, names.join(", "))
     }
 
@@ -59,8 +61,10 @@ impl Function {
         let declared = Declared { function: self, signature: Signature::user_defined(Volatility::Immutable) };
         match self.body {
             Body::Scalar(_) => registry.register_udf(Arc::new(scalar::Scalar(declared).into())).map(drop),
-            Body::Window(_) => registry.register_udwf(Arc::new(window::Window(declared).into())).map(drop),
-            Body::Aggregate(_) | Body::Fold(_) | Body::Pick(_) => {
+            Body::Window(_) | Body::LongWindow(_) => {
+                registry.register_udwf(Arc::new(window::Window(declared).into())).map(drop)
+            }
+            Body::Aggregate(_) | Body::Pick(_) => {
                 registry.register_udaf(Arc::new(aggregate::Aggregate(declared).into())).map(drop)
             }
         }
@@ -92,7 +96,7 @@ impl Declared {
     fn compute(&self) -> Result<Compute> {
         match self.function.body {
             Body::Scalar(compute) | Body::Window(compute) | Body::Aggregate(compute) => Ok(compute),
-            Body::Fold(_) | Body::Pick(_) => plan_err!("{} takes its rows as they come", self.function.name),
+            Body::LongWindow(_) | Body::Pick(_) => plan_err!("{} takes its rows as they come", self.function.name),
         }
     }
 }

@@ -4,7 +4,8 @@ use datafusion::common::Result;
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{PartitionEvaluator, Signature, WindowUDFImpl};
 
-use super::{Args, Compute, Declared};
+use super::gather::AtOnce;
+use super::{Args, Body, Compute, Declared};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) struct Window(pub Declared);
@@ -27,6 +28,9 @@ impl WindowUDFImpl for Window {
     }
 
     fn partition_evaluator(&self, _: PartitionEvaluatorArgs) -> Result<Box<dyn PartitionEvaluator>> {
+        if let Body::LongWindow(new) = self.0.function.body {
+            return Ok(Box::new(AtOnce(new)));
+        }
         Ok(Box::new(WholePartition(self.0.compute()?)))
     }
 }

@@ -3,7 +3,7 @@ use datafusion::arrow::array::ArrayRef;
 use datafusion::common::Result;
 use serde::Serialize;
 
-use super::{LINKED, all_tracks, us};
+use super::{LINKED, decode, each_blob, us};
 use crate::function::{Args, array_of};
 use crate::{Body, Function, Type};
 
@@ -43,7 +43,8 @@ pub static CRITICAL_CHAIN: Function = Function {
 };
 
 fn critical_chain(args: &Args) -> Result<ArrayRef> {
-    let tracks = all_tracks(args)?;
+    let mut tracks: Vec<_> = each_blob(args, decode)?.into_iter().flatten().collect();
+    tracks.sort_by_key(|track| track.rank);
     let (path, mut rows) = (step::critical_path(&tracks), Vec::new());
     for stretches in path.chunk_by(|a, b| std::ptr::eq(a.iteration, b.iteration)) {
         rows.extend(stretches.iter().zip(1..).map(

@@ -1,10 +1,11 @@
 use ascq_algo::step::{self, Change, Fix};
-use datafusion::arrow::array::ArrayRef;
+use ascq_base::shelf::{Shelf, Shelved};
 use datafusion::common::{Result, exec_err};
+use foldhash::HashMap;
 use serde_json::json;
 
-use super::{all_tracks, us};
-use crate::{Args, Body, Function, Type, array_of, at};
+use super::{plain, us};
+use crate::{Answers, Args, Body, Function, Gather, Type, array_of, at};
 
 const PRICE: Type = Type::Struct(&[
     ("fix", Type::Text),
@@ -17,7 +18,8 @@ const PRICE: Type = Type::Struct(&[
 pub static PRICE_FIXES: Function = Function {
     name: "price_fixes",
     about: "What each fix would save of the whole capture, by replaying its kernels, meetings and launches. Each row holds a track or one \
-        change to one rank. Faults hide each other, so `saved_us` is with the other fixes of its level, and all of lower levels, already made. \
+        change to one rank. A price stands in the first row of its fix, and other rows get NULL. \
+        Faults hide each other, so `saved_us` is with the other fixes of its level, and all of lower levels, already made. \
         `error` is how far the replay with nothing changed is from the capture, as a share.",
     args: &[
         ("track", Type::Blob, "The member `track` of `step_model`; NULL in a row that holds a change."),
@@ -39,19 +41,46 @@ pub static PRICE_FIXES: Function = Function {
         ("group_id", Type::Text, "Of a transfer; for `faster` the shapes, or NULL for all."),
         ("kind", Type::Text, "Of a transfer; for `faster` the op type."),
     ],
-    returns: Type::List(&PRICE),
+    returns: PRICE,
     example: with_model!(
-        "SELECT price_fixes(m['track'], 'twice as fast', 0, 'scale', rank, NULL, 0.5, NULL, NULL) FROM model"
+        "SELECT price_fixes(m['track'], 'twice as fast', 0, 'scale', rank, NULL, 0.5, NULL, NULL) OVER () AS price FROM model"
     ),
-    body: Body::Aggregate(price_fixes),
+    body: Body::LongWindow(|| Box::<Pricing>::default()),
 };
 
-fn price_fixes(args: &Args) -> Result<ArrayRef> {
-    let fixes = (0..args.rows()).filter_map(|row| fix(args, row).transpose()).collect::<Result<Vec<_>>>()?;
-    let tracks = all_tracks(args)?;
-    let (prices, error) = if tracks.is_empty() { Default::default() } else { step::price(&tracks, &fixes) };
-    let row = |price: step::Price| json!({"fix": price.fix, "saved_us": us(price.saved), "saved_alone_us": us(price.saved_alone), "removed_us": us(price.removed), "error": error});
-    array_of(PRICE, &prices.into_iter().map(row).collect::<Vec<_>>())
+#[derive(Default)]
+struct Pricing {
+    tracks: Vec<Shelved>,
+    fixes: Vec<Fix>,
+    first_rows: HashMap<String, usize>,
+    rows: usize,
+    shelf: Shelf,
+}
+
+impl Gather for Pricing {
+    fn push(&mut self, args: &Args) -> Result<()> {
+        self.tracks.extend(args.blob(0).iter().flatten().map(|track| self.shelf.put(track)));
+        for row in 0..args.rows() {
+            if let Some(fix) = fix(args, row)? {
+                self.first_rows.entry(fix.name.clone()).or_insert(self.rows + row);
+                self.fixes.push(fix);
+            }
+        }
+        self.rows += args.rows();
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>) -> Result<Answers> {
+        let is_idle = self.tracks.is_empty() || self.fixes.is_empty();
+        let (prices, error) =
+            if is_idle { Default::default() } else { step::price(&self.tracks, &self.fixes).map_err(plain)? };
+        let row = |step::Price { fix, saved, saved_alone, removed }| {
+            let price = json!({"fix": fix, "saved_us": us(saved), "saved_alone_us": us(saved_alone), "removed_us": us(removed), "error": error});
+            (self.first_rows[&fix], price)
+        };
+        let prices: HashMap<_, _> = prices.into_iter().map(row).collect();
+        Ok(Box::new(move |rows| array_of(PRICE, &rows.map(|row| prices.get(&row)).collect::<Vec<_>>())))
+    }
 }
 
 fn fix(args: &Args, row: usize) -> Result<Option<Fix>> {

@@ -8,6 +8,7 @@ mod timing;
 use std::collections::{BTreeSet, VecDeque};
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 pub use timing::Timing;
 
 /// One matched call as the input has it.
@@ -50,11 +51,11 @@ struct Match {
 }
 
 impl Timeline {
-    pub fn new(calls: impl Iterator<Item = Matched>) -> Self {
+    pub fn new(calls: Vec<Matched>) -> Self {
         let call =
             |Matched { row, match_id, rank, start, end }| Call { row, rank, start, end, matched: match_id as usize };
-        let mut calls: Vec<_> = calls.map(call).collect();
-        calls.sort_by_key(|call| (call.rank, call.start, call.end, call.matched));
+        let mut calls: Vec<_> = calls.into_iter().map(call).collect();
+        calls.par_sort_unstable_by_key(|call| (call.rank, call.start, call.end, call.matched, call.row));
         let mut places: HashMap<usize, usize> = HashMap::default();
         let mut matches: Vec<Match> = Vec::new();
         for index in 0..calls.len() {

@@ -1,19 +1,20 @@
 use super::Timeline;
 
 /// Where a call stands on its rank and among its members.
+#[derive(Clone, Copy)]
 pub struct Timing {
-    pub ordinal: i64,
+    pub ordinal: u32,
     pub gap_us: Option<f64>,
     pub wait_us: f64,
-    pub members: i64,
+    pub members: u32,
     pub last_rank: i64,
 }
 
 impl Timeline {
-    /// Each call's row and timing. `step` is by row.
-    pub fn timings(&self, step: impl Fn(usize) -> Option<i64>) -> Vec<(usize, Timing)> {
-        let step = |call: usize| step(self.calls[call].row);
-        let mut timings = Vec::with_capacity(self.calls.len());
+    /// By row, as `steps` are.
+    pub fn timings(&self, steps: &[Option<i64>]) -> Vec<Option<Timing>> {
+        let step = |call: usize| steps[self.calls[call].row];
+        let mut timings = vec![None; steps.len()];
         let (mut counts, mut busy_until) = (foldhash::HashMap::default(), i64::MIN);
         for (index, call) in self.calls.iter().enumerate() {
             let previous = self.previous(index);
@@ -26,13 +27,13 @@ impl Timeline {
             };
             let matched = &self.matches[call.matched];
             let timing = Timing {
-                ordinal: *counts.entry(step(index)).and_modify(|count| *count += 1).or_insert(0i64),
+                ordinal: *counts.entry(step(index)).and_modify(|count| *count += 1).or_insert(0),
                 gap_us: previous.filter(follows).map(|_| call.start.saturating_sub(busy_until).max(0) as f64 / 1e3),
                 wait_us: self.wait_ns(index) as f64 / 1e3,
-                members: matched.members.len() as i64,
+                members: matched.members.len() as u32,
                 last_rank: self.calls[matched.last].rank,
             };
-            timings.push((call.row, timing));
+            timings[call.row] = Some(timing);
             busy_until = busy_until.max(call.end);
         }
         timings

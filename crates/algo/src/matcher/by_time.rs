@@ -33,7 +33,7 @@ pub(super) fn match_channels(matching: &mut Matching, channels: &[Range<usize>])
 }
 
 fn end(matching: &Matching, call: usize) -> i64 {
-    matching.calls[call].end.unwrap_or_default()
+    matching.calls[call].end
 }
 
 /// Joins two ranks' lists of calls if they line up.
@@ -80,7 +80,7 @@ fn match_known_peers(matching: &mut Matching, channel: Range<usize>, clocks: &mu
     let mut left = Vec::new();
     for index in members.into_iter().flatten() {
         let call = &matching.calls[index];
-        match call.peer.or(mirror.map(|both| both - call.rank)) {
+        match call.peer().or(mirror.map(|both| both - call.rank)) {
             Some(peer) => {
                 let is_exchange = call.role == Role::Exchange;
                 let is_second = if is_exchange { peer < call.rank } else { call.role == Role::Receive };
@@ -176,6 +176,6 @@ fn can_pair(matching: &Matching, a: usize, b: usize) -> bool {
     let roles_fit = a.role != b.role || a.role == Role::Exchange;
     roles_fit
         && a.rank != b.rank
-        && a.peer.is_none_or(|peer| peer == b.rank)
-        && b.peer.is_none_or(|peer| peer == a.rank)
+        && a.peer().is_none_or(|peer| peer == b.rank)
+        && b.peer().is_none_or(|peer| peer == a.rank)
 }

@@ -26,7 +26,7 @@ fn match_sends(matching: &mut Matching, channel: Range<usize>) {
     let mut receives = Vec::new();
     for index in channel {
         let call = &matching.calls[index];
-        match (call.role, call.peer) {
+        match (call.role, call.peer()) {
             (Role::Send, Some(peer)) => sends.entry((peer, call.rank)).or_default().push_back(index),
             (Role::Receive, _) => receives.push(index),
             _ => {}
@@ -34,7 +34,7 @@ fn match_sends(matching: &mut Matching, channel: Range<usize>) {
     }
     for receive in receives {
         let call = &matching.calls[receive];
-        let source = call.peer.or_else(|| {
+        let source = call.peer().or_else(|| {
             let waiting = sends.range((call.rank, i64::MIN)..=(call.rank, i64::MAX));
             let firsts = waiting.filter_map(|(&(_, source), sends)| Some((source, *sends.front()?)));
             firsts.min_by_key(|&(_, send)| matching.label(send) != matching.label(receive)).map(|(source, _)| source)

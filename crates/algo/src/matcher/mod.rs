@@ -6,9 +6,13 @@ mod clocks;
 mod in_order;
 mod pairing;
 
+use std::hash::BuildHasher;
+use std::num::NonZeroU64;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use rayon::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -31,33 +35,104 @@ pub struct Recorded<'a> {
     pub end: Option<i64>,
 }
 
+/// A large job has millions, so what is absent has a mark and takes no room of its own.
 #[derive(Debug)]
 struct Call {
-    row: usize,
+    row: u32,
     rank: i64,
     /// Numbers the pairs of step and channel.
-    channel: usize,
+    channel: u32,
     role: Role,
-    peer: Option<i64>,
+    peer: i64,
     position: i64,
-    end: Option<i64>,
+    end: i64,
+    /// The hash of its label.
+    label: Option<NonZeroU64>,
+}
+
+const ABSENT: i64 = i64::MIN;
+
+impl Call {
+    fn peer(&self) -> Option<i64> {
+        Some(self.peer).filter(|&peer| peer != ABSENT)
+    }
+}
+
+/// The calls to be matched, as they come.
+#[derive(Debug, Default)]
+pub struct Calls {
+    calls: Vec<Call>,
+    rows: u32,
+    names: HashMap<Box<str>, u32>,
+    channels: HashMap<(Option<i64>, Option<u32>), u32>,
+}
+
+impl Calls {
+    /// `None` is a row that holds no call.
+    pub fn push(&mut self, recorded: Option<Recorded>) {
+        self.rows += 1;
+        let Some(Recorded { rank, step, channel, role, peer, position, label, end }) = recorded else { return };
+        let name = channel.map(|name| {
+            self.names.get(name).copied().unwrap_or_else(|| {
+                self.names.insert(name.into(), self.names.len() as u32);
+                self.names.len() as u32 - 1
+            })
+        });
+        let next = self.channels.len() as u32;
+        let channel = *self.channels.entry((step, name)).or_insert(next);
+        let label = label.and_then(|label| NonZeroU64::new(FixedState::default().hash_one(label)));
+        let (peer, end) = (peer.unwrap_or(ABSENT), end.unwrap_or(ABSENT));
+        self.calls.push(Call { row: self.rows - 1, rank, channel, role, peer, position, end, label });
+    }
+
+    /// For each row, an id that its call shares with the calls that it matches.
+    pub fn match_ids(self) -> Vec<Option<u32>> {
+        let (rows, calls) = (self.rows as usize, self.sorted());
+        let mut matching = Matching { leader: (0..calls.len() as u32).collect(), calls };
+        let is_timed = |channel: &Range<usize>| matching.calls[channel.clone()].iter().all(|call| call.end != ABSENT);
+        let (timed, untimed): (Vec<_>, Vec<_>) = matching.channels().into_iter().partition(is_timed);
+        for channel in untimed {
+            in_order::match_channel(&mut matching, channel);
+        }
+        by_time::match_channels(&mut matching, &timed);
+        let mut ids = vec![None; rows];
+        for (call, &leader) in matching.calls.iter().zip(&matching.leader) {
+            ids[call.row as usize] = Some(leader);
+        }
+        ids
+    }
+
+    /// The order does not depend on the order of the rows, so neither do the ids.
+    fn sorted(self) -> Vec<Call> {
+        let Calls { mut calls, names, channels, .. } = self;
+        let names: HashMap<_, _> = names.iter().map(|(name, number)| (number, name)).collect();
+        let mut in_order: Vec<_> = channels.into_iter().collect();
+        in_order.sort_by_cached_key(|((step, name), _)| (*step, name.as_ref().map(|name| names[name])));
+        let mut places = vec![0; in_order.len()];
+        in_order.iter().zip(0..).for_each(|((_, channel), place)| places[*channel as usize] = place);
+        calls.iter_mut().for_each(|call| call.channel = places[call.channel as usize]);
+        calls.par_sort_unstable_by(|a, b| {
+            let tie = |call: &Call| (call.role, call.peer, call.end, call.label, call.row);
+            (a.channel, a.rank, a.position).cmp(&(b.channel, b.rank, b.position)).then_with(|| tie(a).cmp(&tie(b)))
+        });
+        calls
+    }
 }
 
 /// All calls, sorted by step, channel, rank and position, and the matches made so far. A call is known by its index here.
-struct Matching<'a> {
+struct Matching {
     calls: Vec<Call>,
-    recorded: &'a [Recorded<'a>],
     /// For each call, the call that stands for its match.
-    leader: Vec<usize>,
+    leader: Vec<u32>,
 }
 
-impl Matching<'_> {
-    fn label(&self, call: usize) -> Option<&str> {
-        self.recorded[self.calls[call].row].label
+impl Matching {
+    fn label(&self, call: usize) -> Option<NonZeroU64> {
+        self.calls[call].label
     }
 
     fn join(&mut self, leader: usize, call: usize) {
-        self.leader[call] = leader;
+        self.leader[call] = leader as u32;
     }
 
     /// The calls of each step and channel.
@@ -78,48 +153,7 @@ impl Matching<'_> {
     }
 }
 
-/// For each call, an id that it shares with the calls that it matches.
-pub fn match_calls(recorded: &[Recorded]) -> Vec<usize> {
-    let calls = sorted_calls(recorded);
-    let mut matching = Matching { leader: (0..calls.len()).collect(), calls, recorded };
-    let is_timed = |channel: &Range<usize>| matching.calls[channel.clone()].iter().all(|call| call.end.is_some());
-    let (timed, untimed): (Vec<_>, Vec<_>) = matching.channels().into_iter().partition(is_timed);
-    for channel in untimed {
-        in_order::match_channel(&mut matching, channel);
-    }
-    by_time::match_channels(&mut matching, &timed);
-    let mut ids = vec![0; recorded.len()];
-    for (call, &leader) in matching.calls.iter().zip(&matching.leader) {
-        ids[call.row] = leader;
-    }
-    ids
-}
-
 /// The pairs of indexes at which two ranks' lists of ends are the same calls, if they are.
 pub fn line_up(first: &[i64], second: &[i64]) -> Option<Vec<(usize, usize)>> {
     align::align(first, second, None).map(|alignment| alignment.pairs)
-}
-
-/// The order does not depend on the order of the rows, so neither do the ids.
-fn sorted_calls(recorded: &[Recorded]) -> Vec<Call> {
-    // A rank's calls in one channel mostly come in order, so sorting each such list is far cheaper than sorting all calls.
-    let mut lists: HashMap<_, Vec<usize>> = HashMap::default();
-    for (row, call) in recorded.iter().enumerate() {
-        lists.entry((call.step, call.channel, call.rank)).or_default().push(row);
-    }
-    let mut lists: Vec<_> = lists.into_iter().collect();
-    lists.sort_unstable_by_key(|(key, _)| *key);
-    let mut calls: Vec<Call> = Vec::with_capacity(recorded.len());
-    for (channel, lists) in lists.chunk_by(|(a, _), (b, _)| (a.0, a.1) == (b.0, b.1)).enumerate() {
-        for (_, rows) in lists {
-            let first = calls.len();
-            calls.extend(rows.iter().map(|&row| {
-                let Recorded { rank, role, peer, position, end, .. } = recorded[row];
-                Call { row, rank, channel, role, peer, position, end }
-            }));
-            let tie = |call: &Call| (call.role, call.peer, call.end, recorded[call.row].label);
-            calls[first..].sort_by(|a, b| a.position.cmp(&b.position).then_with(|| tie(a).cmp(&tie(b))));
-        }
-    }
-    calls
 }

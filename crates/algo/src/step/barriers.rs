@@ -1,12 +1,16 @@
 //! Hosts that wait for each other, as in gloo or at the end of a rollout, leave no task. Their cards' idle times end together.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::io;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::meetings::Meetings;
-use super::{Class, Kind, NONE, Task, Track};
+use super::job::Open;
+use super::meetings::{Meetings, Place};
+use super::outline::{Outline, Part};
+use super::{Class, Kind, Member, NONE, Task, Track};
 
 /// Hosts that a barrier lets go launch their next tasks within this time.
 const TOGETHER_NS: i64 = 2_000_000;
@@ -16,45 +20,66 @@ const LEAST_WAIT_NS: i64 = 2_400_000;
 const LEAST_IDLE_NS: i64 = 20_000;
 const SHARE_OF_RANKS: f64 = 0.9;
 /// How far a rank is followed to its next meeting with another.
-const TASKS_FOLLOWED: usize = 4096;
+const TASKS_FOLLOWED: u32 = 4096;
+/// So many ranks are opened before the barriers that too many of them lack are given up.
+const RANKS_AT_ONCE: usize = 64;
 
-/// An idle time on the common clock, and the task that ended it.
-type Idle = (Range<i64>, usize);
+#[derive(Clone, Copy)]
+pub struct Idle {
+    start: i64,
+    end: i64,
+    /// The task that ended it, and that task's step.
+    next: u32,
+    step: Option<i32>,
+}
 
-/// Adds a task for each rank's part in each barrier.
-pub fn discover(tracks: &mut [Track]) {
+/// A track's number, and its idle time on the common clock.
+type Waiting = (usize, Idle);
+
+impl Idle {
+    fn length(&self) -> i64 {
+        self.end - self.start
+    }
+}
+
+fn idle_times(track: &Track, least: i64) -> impl Iterator<Item = Idle> {
+    let long = track.idle_times().filter(move |(idle, _)| idle.end - idle.start >= least);
+    long.map(|(Range { start, end }, next)| Idle { start, end, next: next as u32, step: track.tasks[next].step })
+}
+
+/// Those that may be a wait at a barrier.
+pub fn long_idle_times(track: &Track) -> Vec<Idle> {
+    idle_times(track, LEAST_WAIT_NS + 1).collect()
+}
+
+/// Adds each rank's part in each barrier.
+pub fn discover(tracks: &mut [Outline], long_idle: Vec<Vec<Idle>>, open: &Open) -> io::Result<()> {
     let meetings = Meetings::of(tracks);
-    let mut components: BTreeMap<i64, Vec<(usize, Vec<Idle>)>> = BTreeMap::new();
-    let idle_of = |(number, track): (usize, &Track)| {
-        let idle = track.idle_times().filter(|(idle, _)| idle.end - idle.start >= LEAST_IDLE_NS);
-        let idle = idle.filter(|idle| !is_waited_for(tracks, &meetings, number, idle));
-        let shifted = idle.map(|(idle, task)| (idle.start + track.shift..idle.end + track.shift, task));
-        (number, shifted.collect())
-    };
-    let idle: Vec<_> = tracks.par_iter().enumerate().filter(|(_, track)| track.has_kernels()).map(idle_of).collect();
-    idle.into_iter().for_each(|rank| components.entry(tracks[rank.0].component).or_default().push(rank));
-    let barriers: Vec<_> =
-        components.values().filter(|ranks| ranks.len() > 1).flat_map(|ranks| among(ranks, tracks, &meetings)).collect();
-    let mut added = vec![Vec::new(); tracks.len()];
-    for (members, id) in barriers.iter().zip(meetings.len() as u32..) {
-        let all_came = members.iter().map(|(_, (idle, _))| idle.start).max().unwrap_or(0);
-        for (number, (idle, next)) in members {
-            let (track, next) = (&tracks[*number], &tracks[*number].tasks[*next]);
-            let task = Task::new(idle.start - track.shift, idle.end - track.shift, track.classes.len() as u32, NONE);
-            added[*number].push(Task {
-                own: (idle.end - all_came).max(0),
-                step: next.step,
-                meetings: [id, NONE, NONE, NONE],
-                ..task
-            });
+    let mut components: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
+    for (number, track) in tracks.iter().enumerate().filter(|(_, track)| track.has_kernels()) {
+        components.entry(track.component).or_default().push(number);
+    }
+    let components: Vec<_> = components.into_values().filter(|ranks| ranks.len() > 1).collect();
+    let search = Search { tracks, meetings: &meetings, open };
+    let barriers =
+        components.par_iter().map(|ranks| search.among(ranks, &long_idle)).collect::<io::Result<Vec<_>>>()?;
+    let none = String::new;
+    let class = Class { kind: Kind::Barrier, name: "barrier".into(), detail: none(), dtypes: none(), is_cube: false };
+    let class = Arc::new(class);
+    for (members, id) in barriers.iter().flatten().zip(meetings.len() as u32..) {
+        let all_came = members.iter().map(|(_, idle)| idle.start).max().unwrap_or(0);
+        for (number, idle) in members {
+            let track = &mut tracks[*number];
+            if track.classes.last() != Some(&class) {
+                track.classes.push(class.clone());
+            }
+            let task =
+                Task::new(idle.start - track.shift, idle.end - track.shift, track.classes.len() as u32 - 1, NONE);
+            let (own, meetings) = ((idle.end - all_came).max(0), [id, NONE, NONE, NONE]);
+            track.tasks.push(Part::of(NONE as usize, &Task { own, meetings, step: idle.step, ..task }));
         }
     }
-    for (track, added) in tracks.iter_mut().zip(added).filter(|(_, added)| !added.is_empty()) {
-        let (name, none) = ("barrier".to_owned(), String::new);
-        track.classes.push(Class { kind: Kind::Barrier, name, detail: none(), dtypes: none(), is_cube: false });
-        track.tasks.extend(added);
-        track.tasks.sort_by_key(|task| task.start);
-    }
+    Ok(())
 }
 
 /// The longer the wait, the less it is chance that idle times end at about the same time.
@@ -62,85 +87,106 @@ fn together(wait: i64) -> i64 {
     (wait / 4).min(TOGETHER_NS).max(wait / 20)
 }
 
-fn among(ranks: &[(usize, Vec<Idle>)], tracks: &[Track], meetings: &Meetings) -> Vec<Vec<(usize, Idle)>> {
-    let long = ranks.iter().flat_map(|(_, idle)| idle).filter(|idle| length(idle) > LEAST_WAIT_NS);
-    let mut ends: Vec<_> = long.map(|idle| (idle.0.end, together(length(idle)))).collect();
+/// The stretches in which a barrier may end, from the ends of long idle times and how close others must be to each.
+fn windows(mut ends: Vec<(i64, i64)>) -> Vec<RangeInclusive<i64>> {
     ends.sort_unstable();
-    let (mut candidates, mut tried_until) = (Vec::new(), i64::MIN);
+    let mut windows: Vec<RangeInclusive<i64>> = Vec::new();
     for (first, &(end, together)) in ends.iter().enumerate() {
-        if end <= tried_until {
-            continue;
+        if windows.last().is_none_or(|tried| end > *tried.end()) {
+            let near = &ends[first..ends.partition_point(|&(other, _)| other <= end + together)];
+            let end = near[near.len() / 2].0;
+            windows.push(end - together..=end + together);
         }
-        let near = &ends[first..ends.partition_point(|&(other, _)| other <= end + together)];
-        let end = near[near.len() / 2].0;
-        tried_until = end + together;
-        let member = |(number, idle): &(usize, Vec<Idle>)| {
-            let around = idle[idle.partition_point(|(idle, _)| idle.end < end - together)..].iter();
-            let longest = around.take_while(|(idle, _)| idle.end <= end + together).max_by_key(|idle| length(idle))?;
-            Some((*number, longest.clone()))
+    }
+    windows
+}
+
+struct Search<'a> {
+    tracks: &'a [Outline],
+    meetings: &'a Meetings,
+    open: &'a Open<'a>,
+}
+
+impl Search<'_> {
+    fn among(&self, ranks: &[usize], long_idle: &[Vec<Idle>]) -> io::Result<Vec<Vec<Waiting>>> {
+        let long = ranks.iter().flat_map(|&number| self.unexplained(number, long_idle[number].iter().copied()));
+        let windows = windows(long.map(|idle| (idle.end, together(idle.length()))).collect());
+        let mut candidates: Vec<(_, Vec<Waiting>)> = windows.into_iter().map(|window| (window, Vec::new())).collect();
+        let (may_miss, mut seen) = (((1.0 - SHARE_OF_RANKS) * ranks.len() as f64) as usize, 0);
+        for some in ranks.chunks(RANKS_AT_ONCE) {
+            if candidates.is_empty() {
+                break;
+            }
+            let attended = |&number: &usize| {
+                let track = (self.open)(number, &self.tracks[number])?;
+                let idle: Vec<_> = self.unexplained(number, idle_times(&track, LEAST_IDLE_NS)).collect();
+                let longest = |window: &RangeInclusive<i64>| {
+                    let around = idle[idle.partition_point(|idle| idle.end < *window.start())..].iter();
+                    around.take_while(|idle| window.contains(&idle.end)).max_by_key(|idle| idle.length())
+                };
+                let each = candidates.iter().enumerate();
+                Ok(each.filter_map(|(nth, (window, _))| Some((nth, (number, *longest(window)?)))).collect())
+            };
+            let attended = some.par_iter().map(attended).collect::<io::Result<Vec<Vec<_>>>>()?;
+            attended.into_iter().flatten().for_each(|(nth, member)| candidates[nth].1.push(member));
+            seen += some.len();
+            candidates.retain(|(_, members)| seen - members.len() <= may_miss);
+        }
+        // From the last on, since a barrier that follows also shows whether the ranks were in step.
+        let mut barriers: Vec<Vec<Waiting>> = Vec::new();
+        for (_, members) in candidates.into_iter().rev() {
+            if self.is_barrier(&members, barriers.last().map_or(&[], |next| next)) {
+                barriers.push(members);
+            }
+        }
+        Ok(barriers)
+    }
+
+    /// Those that are no stall of the rank's own, on the common clock.
+    fn unexplained(&self, number: usize, idle: impl Iterator<Item = Idle>) -> impl Iterator<Item = Idle> {
+        let shift = self.tracks[number].shift;
+        let idle = idle.filter(move |idle| idle.length() <= LEAST_WAIT_NS || !self.is_waited_for(number, idle));
+        idle.map(move |idle| Idle { start: idle.start + shift, end: idle.end + shift, ..idle })
+    }
+
+    fn following(&self, number: usize, idle: &Idle) -> &[Part] {
+        let parts = &self.tracks[number].tasks;
+        let from = |task: u32| parts.partition_point(|part| part.task < task);
+        &parts[from(idle.next)..from(idle.next.saturating_add(TASKS_FOLLOWED))]
+    }
+
+    fn partners(&self, part: &Part) -> impl Iterator<Item = Place> {
+        part.meetings().flat_map(|meeting| self.meetings.members(meeting)).copied()
+    }
+
+    /// Had the idle ranks merely stalled, the busy one would go on to wait for them.
+    fn is_barrier(&self, members: &[Waiting], next_barrier: &[Waiting]) -> bool {
+        let length = |(_, idle): &&Waiting| idle.length();
+        let (Some(&(busy, last)), Some((_, first))) =
+            (members.iter().min_by_key(length), members.iter().max_by_key(length))
+        else {
+            return false;
         };
-        let mut absent = 0;
-        let may_miss = ((1.0 - SHARE_OF_RANKS) * ranks.len() as f64) as usize;
-        let found = ranks.iter().map(member).take_while(|member| {
-            absent += usize::from(member.is_none());
-            absent <= may_miss
-        });
-        let members: Vec<_> = found.flatten().collect();
-        candidates.extend((absent <= may_miss).then_some(members));
-    }
-    // From the last on, since a barrier that follows also shows whether the ranks were in step.
-    let mut barriers: Vec<Vec<(usize, Idle)>> = Vec::new();
-    for members in candidates.into_iter().rev() {
-        if is_barrier(&members, barriers.last().map_or(&[], |next| next), tracks, meetings) {
-            barriers.push(members);
+        let wait = first.length() - last.length();
+        let idlers = members.iter().filter(|(_, idle)| 2 * idle.length() > first.length());
+        let idlers: Vec<_> = idlers.map(|(number, _)| *number).collect();
+        let (mut waited, mut until) = (0, last.next.saturating_add(TASKS_FOLLOWED));
+        for part in self.following(busy, &last) {
+            waited += part.wait();
+            if self.partners(part).any(|member| idlers.binary_search(&(member.0 as usize)).is_ok()) {
+                until = part.task + 1;
+                break;
+            }
         }
+        let at_barrier = next_barrier.iter().find(|(number, idle)| *number == busy && idle.next < until);
+        let waited = waited + at_barrier.map_or(0, |(_, idle)| idle.length());
+        wait > LEAST_WAIT_NS && first.start + LEAST_WAIT_NS < last.start && 4 * waited < wait
     }
-    barriers
-}
 
-fn length((idle, _): &Idle) -> i64 {
-    idle.end - idle.start
-}
-
-/// Had the idle ranks merely stalled, the busy one would go on to wait for them.
-fn is_barrier(
-    members: &[(usize, Idle)],
-    next_barrier: &[(usize, Idle)],
-    tracks: &[Track],
-    meetings: &Meetings,
-) -> bool {
-    let (Some(last), Some(first)) =
-        (members.iter().min_by_key(|(_, idle)| length(idle)), members.iter().max_by_key(|(_, idle)| length(idle)))
-    else {
-        return false;
-    };
-    let wait = length(&first.1) - length(&last.1);
-    let idlers: Vec<_> =
-        members.iter().filter(|(_, idle)| 2 * length(idle) > length(&first.1)).map(|(number, _)| *number).collect();
-    let (mut waited, mut until) = (0, last.1.1);
-    for task in tracks[last.0].tasks[until..].iter().take(TASKS_FOLLOWED) {
-        (waited, until) = (waited + task.wait(), until + 1);
-        if task
-            .meetings()
-            .flat_map(|meeting| meetings.members(meeting))
-            .any(|member| idlers.binary_search(&(member.0 as usize)).is_ok())
-        {
-            break;
-        }
+    /// Its host stalled, and no barrier held it, if a partner in its next meeting had long been waiting.
+    fn is_waited_for(&self, number: usize, idle: &Idle) -> bool {
+        let next = self.following(number, idle).iter().find(|part| part.meetings[0] != NONE);
+        let wait = |(track, part): Place| self.tracks[track as usize].tasks[part as usize].wait();
+        next.is_some_and(|part| self.partners(part).any(|partner| 2 * wait(partner) > idle.length()))
     }
-    let at_barrier = next_barrier.iter().find(|(number, (_, next))| *number == last.0 && *next < until);
-    let waited = waited + at_barrier.map_or(0, |(_, idle)| length(idle));
-    wait > LEAST_WAIT_NS && first.1.0.start + LEAST_WAIT_NS < last.1.0.start && 4 * waited < wait
-}
-
-/// Its host stalled, and no barrier held it, if a partner in its next meeting had long been waiting.
-fn is_waited_for(tracks: &[Track], meetings: &Meetings, number: usize, (idle, next): &Idle) -> bool {
-    let mut following = tracks[number].tasks[*next..].iter().take(TASKS_FOLLOWED);
-    let is_long = idle.end - idle.start > LEAST_WAIT_NS;
-    let Some(task) = is_long.then(|| following.find(|task| task.meetings[0] != NONE)).flatten() else { return false };
-    let mut waits = task
-        .meetings()
-        .flat_map(|meeting| meetings.members(meeting))
-        .map(|&(track, task)| tracks[track as usize].tasks[task as usize].wait());
-    waits.any(|wait| 2 * wait > idle.end - idle.start)
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
-use super::{Budget, Kind, Task, Track};
+use super::meetings::Meetings;
+use super::outline::Outline;
+use super::{Budget, Kind, Member, Task, Track};
 
 /// Disjoint spans in order, with the time covered before each.
 struct Cover(Vec<(Range<i64>, i64)>);
@@ -48,20 +48,36 @@ fn crosses_stages(track: &Track, task: &Task, spans_stages: &[bool]) -> bool {
     }
 }
 
-pub fn fill(tracks: &mut [Track]) {
-    let meetings = super::meetings::Meetings::of(tracks);
+/// For each meeting, whether it joins ranks of different stages.
+pub fn spans_stages(tracks: &[Outline]) -> Vec<bool> {
+    let meetings = Meetings::of(tracks);
     let stage = |member: &(u32, u32)| tracks[member.0 as usize].stage;
-    let spans: Vec<_> = (0..meetings.len())
+    (0..meetings.len())
         .map(|id| meetings.members(id).windows(2).any(|pair| stage(&pair[0]) != stage(&pair[1])))
-        .collect();
-    tracks.par_iter_mut().for_each(|track| fill_track(track, &spans));
+        .collect()
+}
+
+/// From when it waits for no other rank.
+fn at_work(task: &Task) -> Range<i64> {
+    task.end - task.own + task.outside..task.end
+}
+
+pub fn mark_overlapped(track: &mut Track) {
+    let transfers = Cover::of(track.tasks.iter().filter(|task| track.kind(task).is_call()).map(at_work));
+    let mut ahead = &transfers.0[..];
+    for task in &mut track.tasks {
+        ahead = &ahead[ahead.iter().take_while(|(span, _)| span.end <= task.start).count()..];
+        let touched = ahead.iter().take_while(|(span, _)| span.start < task.end);
+        let beside: i64 = touched.map(|(span, _)| span.end.min(task.end) - span.start.max(task.start)).sum();
+        task.is_overlapped = beside * 2 > task.length();
+    }
 }
 
 /// Where streams overlap, compute wins, then transfer, then waiting for peers.
-fn fill_track(track: &mut Track, spans_stages: &[bool]) {
+pub fn fill(track: &mut Track, spans_stages: &[bool]) {
     let [mut computing, mut moving, mut for_peers, mut for_stages] = [const { Vec::new() }; 4];
     for task in &track.tasks {
-        let all_came = task.end - task.own + task.outside;
+        let all_came = at_work(task).start;
         if all_came > task.start {
             let waits = if crosses_stages(track, task, spans_stages) { &mut for_stages } else { &mut for_peers };
             waits.push(task.start..all_came);
@@ -71,13 +87,6 @@ fn fill_track(track: &mut Track, spans_stages: &[bool]) {
             Kind::Barrier => {}
             _ => moving.push(all_came..task.end),
         }
-    }
-    let transfers = Cover::of(moving.iter().cloned());
-    let mut ahead = &transfers.0[..];
-    for task in &mut track.tasks {
-        ahead = &ahead[ahead.iter().take_while(|(span, _)| span.end <= task.start).count()..];
-        let touches = ahead.first().is_some_and(|(span, _)| span.start < task.end);
-        task.is_overlapped = touches && transfers.within(task.start, task.end) * 2 > task.length();
     }
     let computing = Cover::of(computing.into_iter());
     let working = computing.and(moving);

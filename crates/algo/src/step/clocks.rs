@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::meetings::Meetings;
-use super::{Kind, Track, median};
+use super::outline::Outline;
+use super::{Kind, median};
 
 /// The meetings of two ranks that are looked at.
 const SAMPLES: usize = 255;
@@ -11,7 +12,7 @@ const SAMPLES: usize = 255;
 const TOGETHER_NS: i64 = 100_000;
 
 /// Sets each track's `component` and `shift`.
-pub fn relate(tracks: &mut [Track]) {
+pub fn relate(tracks: &mut [Outline]) {
     let mut differences: foldhash::HashMap<(u32, u32, bool), Vec<i64>> = Default::default();
     for members in Meetings::of(tracks).all() {
         let end = |(track, task): (u32, u32)| tracks[track as usize].tasks[task as usize].end;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::edges::QUEUED_NS;
 use super::meetings::Meetings;
-use super::track::{Iteration, Kind, NONE, Task, Track};
+use super::track::{Iteration, Kind, Member, NONE, Task, Track};
 
 /// One link of the chain.
 #[derive(Debug, Clone)]

@@ -3,8 +3,12 @@
 //! A wait across streams shows only where it held a task up. So it is learnt for a pair of op types wherever it shows,
 //! on any rank, and then assumed wherever it is hidden. A fix would otherwise run through it.
 
+use std::hash::BuildHasher;
+use std::sync::Mutex;
+
+use ascq_base::sync::lock;
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
 
 use super::{Class, Kind, NONE, Track, median};
 
@@ -23,38 +27,46 @@ const LEAST_SIGHTINGS: usize = 2;
 const ACROSS: usize = 1;
 const HIDDEN: usize = 2;
 
-/// A kind of call in any group, or a kernel's op type with the shapes of its first input.
-type Key<'a> = (Kind, &'a str, &'a str);
+/// The hash of a kind of call in any group, or of a kernel's op type with its shapes.
+type Key = u64;
 
-fn key(class: &Class) -> Key<'_> {
-    (class.kind, &class.name, if class.kind.is_kernel() { &class.detail } else { "" })
+fn keys(track: &Track) -> Vec<Key> {
+    let key = |class: &Class| {
+        let shapes = if class.kind.is_kernel() { &class.detail } else { "" };
+        FixedState::default().hash_one((class.kind, &class.name, shapes))
+    };
+    track.classes.iter().map(|class| key(class)).collect()
 }
 
-pub fn infer(tracks: &mut [Track]) {
-    let shown: Vec<_> = tracks.par_iter_mut().map(link_what_shows).collect();
-    let mut sightings: HashMap<(i64, Key, Key), usize> = HashMap::default();
-    for (track, shown) in tracks.iter().zip(&shown) {
-        for (&(earlier, later), count) in shown {
-            *sightings
-                .entry((track.stage, key(&track.classes[earlier as usize]), key(&track.classes[later as usize])))
-                .or_default() += count;
-        }
+/// A stage, and the earlier and the later task of a wait between a call and a kernel.
+type Wait = (i64, Key, Key);
+
+/// The waits that are assumed wherever they are hidden.
+pub type Sightings = HashSet<Wait>;
+
+/// How often each wait left no doubt, on all ranks.
+#[derive(Default)]
+pub struct Counter(Mutex<HashMap<Wait, usize>>);
+
+impl Counter {
+    pub fn certain(&self) -> Sightings {
+        lock(&self.0).iter().filter(|(_, count)| **count >= LEAST_SIGHTINGS).map(|(wait, _)| *wait).collect()
     }
-    sightings.retain(|_, count| *count >= LEAST_SIGHTINGS);
-    let hidden: Vec<_> = tracks.par_iter().map(|track| hidden_waits(track, &sightings)).collect();
-    tracks.par_iter_mut().zip(hidden).for_each(|(track, hidden)| {
-        hidden.into_iter().for_each(|(earlier, later)| track.tasks[later].after[HIDDEN] = earlier as u32);
-        follow_the_host(track);
-    });
 }
 
-/// Counts, by pair of classes, the waits between a call and a kernel that leave no doubt.
-fn link_what_shows(track: &mut Track) -> HashMap<(u32, u32), usize> {
+pub fn assume_the_rest(track: &mut Track, sightings: &Sightings) {
+    for (earlier, later) in hidden_waits(track, sightings) {
+        track.tasks[later].after[HIDDEN] = earlier as u32;
+    }
+    follow_the_host(track);
+}
+
+pub fn link_what_shows(track: &mut Track, counter: &Counter) {
     let usual_gap =
         median(track.idle_times().map(|(idle, _)| idle.end - idle.start).filter(|&gap| gap > QUEUED_NS).collect())
             .unwrap_or(0);
-    let mut by_end: Vec<_> = (0..track.tasks.len()).collect();
-    by_end.sort_by_key(|&index| track.tasks[index].end);
+    let mut by_end: Vec<_> = track.tasks.iter().map(|task| task.end).zip(0..).collect();
+    by_end.sort_by_key(|&(end, _)| end);
     let mut groups: HashMap<&str, u32> = HashMap::default();
     let group_of: Vec<_> = (0..)
         .zip(&track.classes)
@@ -64,12 +76,10 @@ fn link_what_shows(track: &mut Track) -> HashMap<(u32, u32), usize> {
     let stream = |task: &super::Task| group_of[task.class as usize].map_or((false, task.stream), |group| (true, group));
     let has_kernels = track.has_kernels();
     let (mut ended, mut last_on) = (by_end.into_iter().peekable(), HashMap::default());
-    let (mut last, mut last_kernel, mut shown) = (NONE, NONE, HashMap::default());
+    let (mut last, mut last_kernel, mut shown) = (NONE, NONE, HashMap::<_, usize>::default());
     for index in 0..track.tasks.len() {
         let task = track.tasks[index];
-        while let Some(done) =
-            ended.next_if(|&done| done < index && track.tasks[done].end <= task.start + QUEUED_NS / 10)
-        {
+        while let Some((_, done)) = ended.next_if(|&(end, done)| done < index && end <= task.start + QUEUED_NS / 10) {
             last_on.insert(stream(&track.tasks[done]), done as u32);
             last = done as u32;
             last_kernel = if track.kind(&track.tasks[done]).is_call() { last_kernel } else { last };
@@ -102,35 +112,38 @@ fn link_what_shows(track: &mut Track) -> HashMap<(u32, u32), usize> {
         }
         track.tasks[index].after = after;
     }
-    shown
+    let (keys, mut counts) = (keys(track), lock(&counter.0));
+    for ((earlier, later), count) in shown {
+        *counts.entry((track.stage, keys[earlier as usize], keys[later as usize])).or_default() += count;
+    }
 }
 
 /// The pairs of earlier and later task whose classes are known to wait for each other, where this rank did not have to.
-fn hidden_waits(track: &Track, sightings: &HashMap<(i64, Key, Key), usize>) -> Vec<(usize, usize)> {
-    let mut places = vec![Vec::new(); track.classes.len()];
+fn hidden_waits(track: &Track, sightings: &Sightings) -> Vec<(usize, usize)> {
+    let (keys, mut places) = (keys(track), vec![Vec::new(); track.classes.len()]);
     track.tasks.iter().enumerate().for_each(|(index, task)| places[task.class as usize].push(index));
-    let mut waited_for: HashSet<usize> = track
-        .tasks
-        .iter()
-        .filter(|task| track.kind(task).is_kernel())
-        .map(|task| task.after[ACROSS] as usize)
-        .collect();
+    let mut is_waited_for = vec![false; track.tasks.len()];
+    for task in track.tasks.iter().filter(|task| task.after[ACROSS] != NONE && track.kind(task).is_kernel()) {
+        is_waited_for[task.after[ACROSS] as usize] = true;
+    }
     let mut hidden = Vec::new();
-    for (number, class) in track.classes.iter().enumerate().filter(|(_, class)| class.kind.is_call()) {
+    for (number, _) in track.classes.iter().enumerate().filter(|(_, class)| class.kind.is_call()) {
         let kernels = |is_paired: &dyn Fn(Key) -> bool| {
             let paired =
-                track.classes.iter().zip(&places).filter(|(other, _)| other.kind.is_kernel() && is_paired(key(other)));
-            let mut kernels: Vec<_> = paired.flat_map(|(_, places)| places).copied().collect();
-            kernels.sort_unstable();
+                (0..keys.len()).filter(|&other| track.classes[other].kind.is_kernel() && is_paired(keys[other]));
+            let mut kernels: Vec<_> = paired.flat_map(|other| &places[other]).copied().collect();
+            kernels.sort();
             kernels
         };
-        let users = kernels(&|kernel| sightings.contains_key(&(track.stage, key(class), kernel)));
-        let makers = kernels(&|kernel| sightings.contains_key(&(track.stage, kernel, key(class))));
+        let users = kernels(&|kernel| sightings.contains(&(track.stage, keys[number], kernel)));
+        let makers = kernels(&|kernel| sightings.contains(&(track.stage, kernel, keys[number])));
         let mut last_maker = None;
         for &index in &places[number] {
             let call = &track.tasks[index];
-            let user = users.get(users.partition_point(|&user| track.tasks[user].start < call.end || user < index));
-            hidden.extend(user.filter(|_| waited_for.insert(index)).map(|&user| (index, user)));
+            if !is_waited_for[index] {
+                let user = users.partition_point(|&user| user < index || track.tasks[user].start < call.end);
+                hidden.extend(users.get(user).map(|&user| (index, user)));
+            }
             // Behind its own stream, its input was ready earlier: at the first such kernel that no earlier call took.
             let shown = call.after().find(|&earlier| track.kind(&track.tasks[earlier]).is_kernel());
             let next = || makers.get(makers.partition_point(|&maker| Some(maker) <= last_maker)).copied();

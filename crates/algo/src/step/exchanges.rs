@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::meetings::Meetings;
+use super::outline::Outline;
 use super::track::NO_MEETINGS;
-use super::{Kind, NONE, Track};
+use super::{Kind, Member, NONE};
 
 /// A pair of calls that were each other's only partner ends this closely together.
 const TOGETHER_NS: i64 = 250_000;
@@ -20,9 +21,9 @@ const SHARE_OF_SHORT: f64 = 0.7;
 type Batch = (usize, i64, i64);
 
 /// The matcher gives a batch one partner. Where that does not fit, each is paired with the batches of its neighbours instead.
-pub fn pair_with_neighbours(tracks: &mut [Track]) {
+pub fn pair_with_neighbours(tracks: &mut [Outline]) {
     let mut groups: BTreeMap<(i64, String), BTreeMap<usize, Vec<Batch>>> = BTreeMap::new();
-    let exchanges = |track: &Track| track.classes.iter().any(|class| class.kind == Kind::Exchange);
+    let exchanges = |track: &Outline| track.classes.iter().any(|class| class.kind == Kind::Exchange);
     for (number, track) in tracks.iter().enumerate().filter(|(_, track)| exchanges(track)) {
         for (index, task) in track.tasks.iter().enumerate().filter(|(_, task)| track.kind(task) == Kind::Exchange) {
             let group = groups.entry((track.component, track.class(task).detail.clone())).or_default();
@@ -114,7 +115,7 @@ fn partners(
     pairs
 }
 
-fn is_in_pairs(tracks: &[Track], meetings: &Meetings, group: &BTreeMap<usize, Vec<Batch>>) -> bool {
+fn is_in_pairs(tracks: &[Outline], meetings: &Meetings, group: &BTreeMap<usize, Vec<Batch>>) -> bool {
     let end =
         |&(track, task): &(u32, u32)| tracks[track as usize].tasks[task as usize].end + tracks[track as usize].shift;
     let has_partner = |track: usize, &(index, _, own_end): &Batch| {

@@ -1,14 +1,14 @@
-//! What each fix would change in the tasks, and what the replay then saves.
+//! What each fix changes in a rank's tasks.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use rayon::prelude::*;
+use foldhash::HashMap;
 
 use super::edges::QUEUED_NS;
-use super::usual::{Usual, rounds};
-use super::{Kind, Phase, Replay, Task, Timing, Track};
+use super::meetings::Meetings;
+use super::outline::Outline;
+use super::usual::{Rounds, Usual};
+use super::{Class, Kind, Phase, Route, Task, Timing, Track, transfers};
 
 /// The times of one kernel on ranks with equal work differ by less than this.
 pub const UNEVEN_SHARE: f64 = 0.05;
@@ -48,180 +48,108 @@ pub struct Fix {
     pub change: Change,
 }
 
-#[derive(Debug, Clone)]
-pub struct Price {
-    pub fix: String,
-    pub saved: i64,
-    /// With no other fix made.
-    pub saved_alone: i64,
-    /// All the time that it takes out of tasks and gaps.
-    pub removed: i64,
+impl Change {
+    /// It changes some kernels or gaps of its rank, whatever other fixes are made.
+    pub(super) fn is_local(&self) -> bool {
+        !matches!(self, Change::TransferLess { .. } | Change::Even(_))
+    }
+
+    pub(super) fn imitates_peers(&self) -> bool {
+        matches!(self, Change::WorkLikePeers(_) | Change::HostLikePeers(_))
+    }
 }
 
-/// Each fix's price, and the error of the replay with nothing changed.
-pub fn price(tracks: &[Track], fixes: &[Fix]) -> (Vec<Price>, f64) {
-    let (replay, levels) =
-        (Replay::new(tracks), fixes.iter().map(|fix| (fix.name.as_str(), fix.level)).collect::<BTreeMap<_, _>>());
-    let made = |name: &str, with_it: bool| {
-        levels
-            .iter()
-            .filter(|(other, level)| if **other == name { with_it } else { level.is_some() && **level <= levels[name] })
-            .map(|(name, _)| *name)
-            .collect()
-    };
-    let mut sets: BTreeSet<BTreeSet<&str>> =
-        levels.keys().flat_map(|&name| [made(name, true), made(name, false), [name].into()]).collect();
-    sets.insert(BTreeSet::new());
-    let unhealthy: HashSet<_> = fixes
-        .iter()
-        .filter(|fix| matches!(fix.change, Change::WorkLikePeers(_) | Change::HostLikePeers(_)))
-        .map(|fix| (fix.rank, fix.round))
-        .collect();
-    let healthy = (!unhealthy.is_empty()).then(|| {
-        let paces: Vec<_> = fixes.iter().filter(|fix| matches!(fix.change, Change::Scale(_))).collect();
-        let is_healthy = |rank, round| !unhealthy.contains(&(rank, Some(round))) && !unhealthy.contains(&(rank, None));
-        Usual::of(tracks, &changed(tracks, &paces, None), is_healthy)
-    });
-    let run = |names: &BTreeSet<&str>| {
-        let chosen: Vec<_> = fixes.iter().filter(|fix| names.contains(fix.name.as_str())).collect();
-        let mut timings = changed(tracks, &chosen, healthy.as_ref());
-        change_transfers(tracks, &replay, &chosen, &mut timings);
-        (replay.ends(&timings), if names.len() == 1 { removed(tracks, &timings) } else { 0 })
-    };
-    let outcomes: BTreeMap<_, _> = sets.par_iter().map(|names| (names.clone(), run(names))).collect();
-    let unchanged = &outcomes[&BTreeSet::new()].0;
-    let price = |&name: &&str| {
-        let ((with, _), (without, _), (alone, removed)) =
-            (&outcomes[&made(name, true)], &outcomes[&made(name, false)], &outcomes[&[name].into()]);
-        let saved_alone = replay.gain(unchanged, alone);
-        debug_assert!(saved_alone <= *removed, "{name} saves {saved_alone} ns, and removes only {removed}");
-        Price { fix: name.to_owned(), saved: replay.gain(without, with).min(*removed), saved_alone, removed: *removed }
-    };
-    (levels.keys().map(price).collect(), replay.error(unchanged))
+/// The tasks of the rounds that `fix` is about.
+fn tasks_of<'a>(fix: &Fix, rounds: &'a Rounds) -> impl Iterator<Item = (&'a (i64, Phase), &'a Vec<usize>)> + use<'a> {
+    fix.round.map_or(rounds.range(..), |only| rounds.range((only, Phase::Train)..=(only, Phase::Idle)))
 }
 
-fn removed(tracks: &[Track], timings: &[Option<Vec<Timing>>]) -> i64 {
-    let of_track = |(track, timings): (&Track, &Option<Vec<Timing>>)| {
-        let pairs =
-            timings.iter().flat_map(|timings| Timing::as_recorded(track).into_iter().zip(timings).zip(&track.tasks));
-        let lead = |new: &Timing, task: &Task| {
-            let behind_calls =
-                task.start - task.after().map(|earlier| track.tasks[earlier].end).min().unwrap_or(task.start);
-            i64::from(!new.keeps_lead) * task.lead + i64::from(!new.needs_call) * behind_calls
-        };
-        pairs
-            .map(|((old, new), task)| (old.delay - new.delay).max(0) + (old.own - new.own).max(0) + lead(new, task))
-            .sum::<i64>()
-    };
-    tracks.iter().zip(timings).map(of_track).sum()
-}
-
-/// Each fix of a rank that was captured, with its track's number, in the order in which they are made.
-fn placed<'a>(tracks: &[Track], fixes: &[&'a Fix]) -> Vec<(usize, &'a Fix)> {
-    let placed =
-        fixes.iter().filter_map(|fix| Some((tracks.binary_search_by_key(&fix.rank, |track| track.rank).ok()?, *fix)));
-    let mut placed: Vec<_> = placed.collect();
-    // Work is evened out once each card has its true pace and load.
-    placed.sort_by_key(|(number, fix)| {
-        (matches!(fix.change, Change::Even(_)), *number, !matches!(fix.change, Change::Scale(_)))
-    });
-    placed
-}
-
-/// The timings of the tracks whose kernels or gaps change.
-fn changed(tracks: &[Track], fixes: &[&Fix], healthy: Option<&Usual>) -> Vec<Option<Vec<Timing>>> {
-    let (mut timings, mut everyone) = (vec![None; tracks.len()], None);
-    let mut placed = placed(tracks, fixes);
-    placed.retain(|(_, fix)| !matches!(fix.change, Change::TransferLess { .. }));
-    for same_rank in placed.chunk_by(|a, b| a.0 == b.0) {
-        let (number, track) = (same_rank[0].0, &tracks[same_rank[0].0]);
-        let rounds = rounds(track);
-        for (_, fix) in same_rank {
-            if let Change::Even(_) = fix.change {
-                everyone.get_or_insert_with(|| Usual::of(tracks, &timings, |_, _| true));
+/// Makes one of the track's fixes. `usual` is what it imitates, if it does.
+pub fn make(fix: &Fix, track: &Track, rounds: &Rounds, usual: &Usual, own: &mut [Timing]) {
+    for (&round, tasks) in tasks_of(fix, rounds) {
+        let kernels = || tasks.iter().copied().filter(|&index| track.kind(&track.tasks[index]) == Kind::Kernel);
+        match &fix.change {
+            Change::WorkLikePeers(ns) | Change::HostLikePeers(ns) if !track.has_kernels() => {
+                shorten_gaps(own, tasks, *ns)
             }
-            let own = timings[number].get_or_insert_with(|| Timing::as_recorded(track));
-            for (&round, tasks) in
-                fix.round.map_or(rounds.range(..), |only| rounds.range((only, Phase::Train)..=(only, Phase::Idle)))
-            {
-                let of_kind =
-                    |kind| tasks.iter().copied().filter(move |&index| track.kind(&track.tasks[index]) == kind);
-                match &fix.change {
-                    Change::WorkLikePeers(ns) | Change::HostLikePeers(ns) if !track.has_kernels() => {
-                        shorten_gaps(own, tasks, *ns)
-                    }
-                    Change::Scale(share) if !track.has_kernels() => {
-                        tasks.iter().for_each(|&index| own[index].delay = scaled(own[index].delay, *share))
-                    }
-                    Change::Scale(share) => {
-                        of_kind(Kind::Kernel).for_each(|index| own[index].own = scaled(own[index].own, *share))
-                    }
-                    Change::WorkLikePeers(_) | Change::HostLikePeers(_) => {
-                        healthy.iter().for_each(|usual| usual.imitate(track, round, tasks, own, &fix.change))
-                    }
-                    Change::Even(_) => {
-                        everyone.iter().for_each(|usual| usual.imitate(track, round, tasks, own, &fix.change))
-                    }
-                    Change::HostLess(ns) => cut_longest_gaps(own, tasks, *ns),
-                    Change::Faster { op_type, shapes, share } => {
-                        let is_meant = |class: &super::Class| {
-                            class.name == *op_type && shapes.as_ref().is_none_or(|shapes| class.detail == *shapes)
-                        };
-                        let meant: Vec<_> = track.classes.iter().map(is_meant).collect();
-                        of_kind(Kind::Kernel)
-                            .filter(|&index| meant[track.tasks[index].class as usize])
-                            .for_each(|index| own[index].own = scaled(own[index].own, *share))
-                    }
-                    Change::LaunchAhead(ns) => {
-                        for &index in tasks {
-                            let delay = own[index].delay;
-                            let delay = if (QUEUED_NS..*ns as i64).contains(&delay) { 0 } else { delay };
-                            own[index] = Timing { delay, keeps_lead: false, ..own[index] };
-                        }
-                    }
-                    Change::NoOutsideWait => {
-                        tasks.iter().for_each(|&index| own[index].own -= track.tasks[index].outside.min(own[index].own))
-                    }
-                    Change::TransferLess { .. } => {}
+            Change::Scale(share) if !track.has_kernels() => {
+                tasks.iter().for_each(|&index| own[index].delay = scaled(own[index].delay, *share))
+            }
+            Change::Scale(share) => kernels().for_each(|index| own[index].own = scaled(own[index].own, *share)),
+            Change::WorkLikePeers(_) | Change::HostLikePeers(_) | Change::Even(_) => {
+                usual.imitate(track, round, tasks, own, &fix.change)
+            }
+            Change::HostLess(ns) => cut_longest_gaps(own, tasks, *ns),
+            Change::Faster { op_type, shapes, share } => {
+                let is_meant = |class: &Arc<Class>| {
+                    class.name == *op_type && shapes.as_ref().is_none_or(|shapes| class.detail == *shapes)
+                };
+                let meant: Vec<_> = track.classes.iter().map(is_meant).collect();
+                kernels()
+                    .filter(|&index| meant[track.tasks[index].class as usize])
+                    .for_each(|index| own[index].own = scaled(own[index].own, *share))
+            }
+            Change::LaunchAhead(ns) => {
+                for &index in tasks {
+                    let delay = own[index].delay;
+                    let delay = if (QUEUED_NS..*ns as i64).contains(&delay) { 0 } else { delay };
+                    own[index] = Timing { delay, keeps_lead: false, ..own[index] };
                 }
             }
+            Change::NoOutsideWait => {
+                tasks.iter().for_each(|&index| own[index].own -= track.tasks[index].outside.min(own[index].own))
+            }
+            // It reaches all members of a meeting, so `change_transfers` makes it in the routes.
+            Change::TransferLess { .. } => return,
         }
     }
-    timings
 }
 
-fn change_transfers(tracks: &[Track], replay: &Replay, fixes: &[&Fix], timings: &mut [Option<Vec<Timing>>]) {
+/// All the time that `timings` take out of gaps, and out of the tasks that are no parts.
+pub fn removed(track: &Track, recorded: &[Timing], timings: &[Timing]) -> i64 {
+    let less = |((old, new), task): ((&Timing, &Timing), &Task)| {
+        let behind_calls =
+            || task.start - task.after().map(|earlier| track.tasks[earlier].end).min().unwrap_or(task.start);
+        (old.delay - new.delay).max(0)
+            + if track.is_part(task) { 0 } else { (old.own - new.own).max(0) }
+            + if new.keeps_lead { 0 } else { task.lead }
+            + if new.needs_call { 0 } else { behind_calls() }
+    };
+    recorded.iter().zip(timings).zip(&track.tasks).map(less).sum()
+}
+
+/// `fixes` come with the numbers of their tracks.
+pub fn change_transfers<'a>(
+    tracks: &[Outline],
+    meetings: &Meetings,
+    fixes: impl Iterator<Item = (usize, &'a Fix)>,
+    routes: &mut [Route],
+) {
     let (mut traffic_slack, mut cuts) = (None, HashMap::default());
-    for same_rank in placed(tracks, fixes).chunk_by(|a, b| a.0 == b.0) {
-        let (number, track) = (same_rank[0].0, &tracks[same_rank[0].0]);
-        let all_calls = LazyCell::new(|| {
-            let calls = track.tasks.iter().enumerate().filter(|(_, task)| track.kind(task).is_call());
-            calls.map(|(index, task)| (index, task.class as usize, task.step.map_or(-1, i64::from))).collect::<Vec<_>>()
-        });
-        for (_, fix) in same_rank {
-            match &fix.change {
-                Change::Even(slack) => traffic_slack = Some(*slack),
-                Change::TransferLess { group, kind, ns } => {
-                    let meant: Vec<_> =
-                        track.classes.iter().map(|class| (&class.detail, &class.name) == (group, kind)).collect();
-                    let calls = all_calls
-                        .iter()
-                        .filter(|(_, class, step)| meant[*class] && fix.round.is_none_or(|own| own == *step));
-                    let calls: Vec<_> = calls.map(|&(index, ..)| index).collect();
-                    super::transfers::shorten(tracks, (number, &calls), *ns, &mut cuts);
-                }
-                _ => {}
+    for (number, fix) in fixes {
+        let track = &tracks[number];
+        match &fix.change {
+            Change::Even(slack) => traffic_slack = Some(*slack),
+            Change::TransferLess { group, kind, ns } => {
+                let is_meant =
+                    |class: &Arc<Class>| class.kind.is_call() && (&class.detail, &class.name) == (group, kind);
+                let meant: Vec<_> = track.classes.iter().map(is_meant).collect();
+                let calls = track.tasks.iter().enumerate().filter(|(_, part)| {
+                    meant[part.class as usize] && fix.round.is_none_or(|step| step == i64::from(part.step))
+                });
+                let calls: Vec<_> = calls.map(|(index, _)| index).collect();
+                transfers::shorten(tracks, (number, &calls), *ns, &mut cuts);
             }
+            _ => {}
         }
     }
-    let mut less_in = super::transfers::shares(tracks, &replay.meetings, &cuts);
+    let mut less_in = transfers::shares(tracks, meetings, &cuts);
     if let Some(slack) = traffic_slack {
-        super::transfers::even_out(tracks, &replay.meetings, slack, &mut less_in);
+        transfers::even_out(tracks, meetings, slack, &mut less_in);
     }
     for ((number, index), share) in less_in {
-        let timing = &mut timings[number as usize].get_or_insert_with(|| Timing::as_recorded(&tracks[number as usize]))
-            [index as usize];
-        timing.own = scaled(timing.own, 1.0 - share);
+        let own = &mut routes[number as usize].owns[index as usize];
+        *own = scaled(*own, 1.0 - share);
     }
 }
 

@@ -1,10 +1,8 @@
-//! Cuts each track into iterations: by its step marks, or else by the period of its kernels.
+//! Cuts a track into iterations: by its step marks, or else by the period of its kernels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use rayon::prelude::*;
-
-use super::{Iteration, Kind, NONE, Phase, Priors, Track, median, shapes};
+use super::{Iteration, NONE, Phase, Priors, Track, median, shapes};
 
 /// The round of ranks that do not keep in step, and of a capture that is one piece.
 const WHOLE_CAPTURE: i64 = -1;
@@ -12,30 +10,10 @@ const WHOLE_CAPTURE: i64 = -1;
 const UNLIKE_SHARE: f64 = 0.2;
 /// An iteration at an end of the capture with less than this share of the tasks of the others has lost records.
 const WHOLE_SHARE: f64 = 0.97;
-/// A server that is idle this many times as long as usual between two iterations, and for longer than one, has no request.
-const NO_WORK_FACTOR: i64 = 20;
 
-pub fn find(tracks: &mut [Track], priors: &Priors) {
-    tracks.par_iter_mut().for_each(|track| {
-        cut(track, priors);
-        describe(track, priors);
-    });
-    let mut components: BTreeMap<i64, Vec<&mut Track>> = BTreeMap::new();
-    tracks
-        .iter_mut()
-        .filter(|track| track.has_kernels())
-        .for_each(|track| components.entry(track.component).or_default().push(track));
-    let is_one_job = components.len() == 1;
-    for ranks in components.values_mut() {
-        set_aside_no_work(ranks);
-        if is_one_job
-            || ranks.iter().flat_map(|track| &track.iterations).all(|iteration| iteration.phase != Phase::Train)
-        {
-            number_rounds(ranks);
-        }
-        mark_dummy_batches(ranks);
-        super::losses::mark(ranks);
-    }
+pub fn find(track: &mut Track, priors: &Priors) {
+    cut(track, priors);
+    describe(track, priors);
 }
 
 /// Gives each task its iteration, and each iteration its number.
@@ -229,124 +207,4 @@ fn describe(track: &mut Track, priors: &Priors) {
         track.iterations[edge].is_partial =
             fewest.is_some_and(|fewest| (seen[edge].1 as f64) < WHOLE_SHARE * fewest as f64);
     }
-}
-
-/// Time between requests belongs to no iteration. One rank that is idle while the others wait for it is another matter.
-fn set_aside_no_work(ranks: &mut [&mut Track]) {
-    if ranks.iter().flat_map(|track| &track.iterations).all(|iteration| iteration.phase == Phase::Train) {
-        return;
-    }
-    let idle_before = |track: &Track| {
-        let mut firsts = vec![i64::MAX; track.iterations.len()];
-        for task in track.tasks.iter().filter(|task| task.iteration != NONE && track.kind(task) != Kind::Barrier) {
-            firsts[task.iteration as usize] = firsts[task.iteration as usize].min(task.start);
-        }
-        let gaps: Vec<_> = track
-            .iterations
-            .iter()
-            .zip(firsts)
-            .map(|(iteration, first)| first.min(iteration.end) - iteration.start)
-            .collect();
-        let usual = crate::peers::faster_half_median(gaps.iter().skip(1).map(|&gap| gap as f64).collect())
-            .unwrap_or(0.0) as i64;
-        let length = median(
-            track.iterations.iter().zip(&gaps).map(|(iteration, gap)| iteration.end - iteration.start - gap).collect(),
-        );
-        let least = (NO_WORK_FACTOR * usual).max(length.unwrap_or(0));
-        let serving = track
-            .iterations
-            .iter()
-            .enumerate()
-            .filter(|(index, iteration)| iteration.phase != Phase::Train && gaps[*index] > least);
-        serving
-            .map(|(index, iteration)| (index, iteration.start + track.shift, gaps[index] - usual.max(0)))
-            .collect::<Vec<_>>()
-    };
-    let long: Vec<_> = ranks.iter().map(|track| idle_before(track)).collect();
-    let is_shared = |middle: i64| {
-        long.iter().all(|other| other.iter().any(|&(_, start, gap)| (start..start + gap).contains(&middle)))
-    };
-    let shared: BTreeSet<_> =
-        long[0].iter().map(|(_, start, gap)| start + gap / 2).filter(|&middle| is_shared(middle)).collect();
-    for (track, long) in ranks.iter_mut().zip(&long) {
-        for &(index, _, gap) in long.iter().filter(|(_, start, gap)| shared.range(*start..start + gap).next().is_some())
-        {
-            track.iterations[index].no_work = gap;
-            track.iterations[index].start += gap;
-        }
-    }
-}
-
-/// Where unmarked ranks keep in step, an iteration gets the number of the one that it ran beside on the rank with the most.
-fn number_rounds(ranks: &mut [&mut Track]) {
-    let Some(most) = ranks.iter().rev().max_by_key(|track| track.iterations.len()) else { return };
-    if most.iterations.len() < 2 || most.iterations[0].step != most.iterations[1].step {
-        return;
-    }
-    let ends: Vec<_> = most.iterations.iter().map(|iteration| iteration.end + most.shift).collect();
-    let numbers = |track: &Track| -> Vec<i64> {
-        track
-            .iterations
-            .iter()
-            .map(|iteration| {
-                ends.partition_point(|&end| end < (iteration.start + iteration.end) / 2 + track.shift) as i64
-            })
-            .collect()
-    };
-    let keeps_in_step = |track: &&mut Track| {
-        let whole: Vec<_> = numbers(track)
-            .into_iter()
-            .zip(&track.iterations)
-            .filter(|(_, iteration)| !iteration.is_partial)
-            .map(|(number, _)| number)
-            .collect();
-        whole.windows(2).all(|pair| pair[1] == pair[0] + 1)
-    };
-    if ranks.iter().all(keeps_in_step) {
-        for track in ranks {
-            let numbers = numbers(track);
-            for (iteration, number) in track.iterations.iter_mut().zip(numbers) {
-                iteration.round = number;
-                iteration.number = if iteration.is_partial { iteration.number } else { number };
-            }
-        }
-    }
-}
-
-/// A replica with no request runs the model to keep up with the others, but leaves out the logits and the sampling.
-fn mark_dummy_batches(ranks: &mut [&mut Track]) {
-    fn ops(track: &Track) -> Vec<(BTreeSet<&str>, usize)> {
-        let is_matmul: Vec<_> = track.classes.iter().map(shapes::is_plain_matmul).collect();
-        let mut ops = vec![(BTreeSet::new(), 0); track.iterations.len()];
-        for task in track.tasks.iter().filter(|task| task.iteration != NONE && track.kind(task).is_kernel()) {
-            let (names, matmuls) = &mut ops[task.iteration as usize];
-            names.insert(track.class(task).name.as_str());
-            *matmuls += usize::from(is_matmul[task.class as usize]);
-        }
-        ops
-    }
-    if ranks.iter().flat_map(|track| &track.iterations).all(|iteration| iteration.phase != Phase::Decode) {
-        return;
-    }
-    let all: Vec<_> = ranks.iter().map(|track| ops(track)).collect();
-    let decodes = || {
-        ranks.iter().zip(&all).enumerate().flat_map(|(rank, (track, ops))| {
-            let each = track
-                .iterations
-                .iter()
-                .zip(ops)
-                .enumerate()
-                .filter(|(_, (iteration, _))| iteration.phase == Phase::Decode && !iteration.is_partial);
-            each.map(move |(index, (_, ops))| (track.stage, (rank, index), ops))
-        })
-    };
-    let programs: BTreeSet<_> = decodes().map(|(stage, _, ops)| (stage, ops)).collect();
-    let is_dummy = |stage: i64, (names, matmuls): &(BTreeSet<&str>, usize)| {
-        programs.iter().any(|(other, (more, more_matmuls))| {
-            *other == stage && more.len() > names.len() && names.is_subset(more) && more_matmuls > matmuls
-        })
-    };
-    let dummies: Vec<_> =
-        decodes().filter(|(stage, _, ops)| is_dummy(*stage, ops)).map(|(_, place, _)| place).collect();
-    dummies.into_iter().for_each(|(rank, index)| ranks[rank].iterations[index].phase = Phase::Idle);
 }

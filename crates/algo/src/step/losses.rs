@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
+use super::outline::Outline;
+use super::rounds::Contents;
 use super::{NONE, Phase, Track, median};
 
 /// Ranks that lost nothing begin and end a round within this share of it.
@@ -18,9 +18,15 @@ struct Extent {
     calls: i64,
 }
 
-/// Marks the iterations that are partial beside those of the peers, and the tasks that follow a loss.
-pub fn mark(ranks: &mut [&mut Track]) {
-    let extents: Vec<_> = ranks.par_iter().map(|track| extents(track)).collect();
+/// What the ranks that run together have between them.
+pub struct Capture {
+    rounds: BTreeSet<i64>,
+    earliest: i64,
+}
+
+/// Marks the iterations that are partial beside those of the peers.
+pub fn mark_partial(ranks: &mut [&mut Outline], contents: &[&Contents]) -> Capture {
+    let extents: Vec<_> = ranks.iter().zip(contents).map(|(track, contents)| extents(track, &contents.calls)).collect();
     let mut peers: BTreeMap<_, Vec<Extent>> = BTreeMap::new();
     for (key, extent) in extents.iter().flatten() {
         peers.entry(*key).or_default().push(*extent);
@@ -38,7 +44,7 @@ pub fn mark(ranks: &mut [&mut Track]) {
     let rounds: BTreeSet<_> =
         ranks.iter().flat_map(|track| &track.iterations).map(|iteration| iteration.round).collect();
     let earliest = ranks.iter().map(|track| track.shift).min().unwrap_or(0);
-    ranks.par_iter_mut().zip(&extents).for_each(|(track, extents)| {
+    for (track, extents) in ranks.iter_mut().zip(&extents) {
         let last = track.iterations.len() - 1;
         for edge in [0, last] {
             let key = (track.stage, track.iterations[edge].round, track.iterations[edge].phase);
@@ -49,24 +55,21 @@ pub fn mark(ranks: &mut [&mut Track]) {
             let is_whole_round = track.iterations.iter().filter(|other| other.round == key.1).count() == 1;
             track.iterations[edge].is_partial |= is_whole_round && (began_late || ended_early);
         }
-        mark_resumptions(track, &rounds, earliest);
-    });
+    }
+    Capture { rounds, earliest }
 }
 
-fn extents(track: &Track) -> BTreeMap<(i64, i64, Phase), Extent> {
-    let mut calls = vec![0; track.iterations.len()];
-    for task in track.tasks.iter().filter(|task| task.iteration != NONE && track.kind(task).is_call()) {
-        calls[task.iteration as usize] += 1;
-    }
-    let extent = |(iteration, calls): (&super::Iteration, i64)| {
+fn extents(track: &Outline, calls: &[i64]) -> BTreeMap<(i64, i64, Phase), Extent> {
+    let extent = |(iteration, &calls): (&super::Iteration, &i64)| {
         let (start, end) = (iteration.start + track.shift, iteration.end + track.shift);
         ((track.stage, iteration.round, iteration.phase), Extent { start, end, tasks: iteration.tasks, calls })
     };
     track.iterations.iter().zip(calls).map(extent).collect()
 }
 
+/// Marks the tasks that follow a loss.
 /// In a replay the rank then comes early to its next meeting, where a fixed delay would hold all the others in place.
-fn mark_resumptions(track: &mut Track, rounds: &BTreeSet<i64>, earliest: i64) {
+pub fn mark_resumptions(track: &mut Track, Capture { rounds, earliest }: &Capture) {
     let Some(last_meeting) = track.tasks.iter().rposition(|task| task.meetings[0] != NONE) else { return };
     let mut before: Option<u32> = None;
     for index in 0..=last_meeting {

@@ -1,8 +1,7 @@
 //! Tasks on several ranks that end together whenever they began.
 
-use rayon::prelude::*;
-
-use super::{Kind, NONE, Track, median};
+use super::outline::Outline;
+use super::{Kind, Member, NONE, Track, median};
 
 /// Real members end within some 70 µs of each other, and two hosts' clocks drift by more than that in a long capture.
 const APART_NS: i64 = 1_000_000;
@@ -17,24 +16,21 @@ pub struct Meetings {
 }
 
 impl Meetings {
-    pub fn of(tracks: &[Track]) -> Self {
-        let parts = |track: &Track| -> Vec<(u32, u32)> {
-            let meeting = (0..).zip(&track.tasks).filter(|(_, task)| task.meets());
-            meeting.flat_map(|(index, task)| task.meetings().map(move |id| (id as u32, index))).collect()
-        };
-        let parts: Vec<_> = tracks.par_iter().map(parts).collect();
+    pub fn of<T: Member>(tracks: &[Track<T>]) -> Self {
         let all = || {
-            let of_track = (0..).zip(&parts);
-            of_track.flat_map(|(track, own)| own.iter().map(move |&(id, index)| (id as usize, (track, index))))
+            let tasks = (0..)
+                .zip(tracks)
+                .flat_map(|(number, track)| (0..).zip(&track.tasks).map(move |(index, task)| ((number, index), task)));
+            tasks.flat_map(|(place, task)| task.meetings().map(move |meeting| (meeting, place)))
         };
         let mut starts = vec![0u32; all().map(|(meeting, _)| meeting + 2).max().unwrap_or(1)];
         all().for_each(|(meeting, _)| starts[meeting + 1] += 1);
         (1..starts.len()).for_each(|meeting| starts[meeting] += starts[meeting - 1]);
         let (mut members, mut filled) = (vec![(0, 0); starts[starts.len() - 1] as usize], starts.clone());
-        for (meeting, place) in all() {
+        all().for_each(|(meeting, place)| {
             members[filled[meeting] as usize] = place;
             filled[meeting] += 1;
-        }
+        });
         Meetings { starts, members }
     }
 
@@ -52,19 +48,13 @@ impl Meetings {
     }
 }
 
-pub fn next_id(tracks: &[Track]) -> u32 {
-    let highest = |track: &Track| track.tasks.iter().flat_map(|task| task.meetings()).max();
-    tracks.par_iter().filter_map(highest).max().map_or(0, |id| id as u32 + 1)
-}
-
 /// Numbers the matches of several calls from 0. A call whose partners were not captured is in no meeting.
-pub fn drop_lone(tracks: &mut [Track]) {
+pub fn drop_lone(tracks: &mut [Outline]) {
     let mut members: foldhash::HashMap<u32, (u32, u32)> = Default::default();
-    let firsts = tracks.par_iter_mut().flat_map_iter(|track| &mut track.tasks).map(|task| &mut task.meetings[0]);
-    let matches: Vec<_> = firsts.filter(|id| **id != NONE).collect();
-    matches.iter().for_each(|id| members.entry(**id).or_insert((0, NONE)).0 += 1);
+    let matches = tracks.iter().flat_map(|track| &track.tasks).map(|task| task.meetings[0]).filter(|&id| id != NONE);
+    matches.for_each(|id| members.entry(id).or_insert((0, NONE)).0 += 1);
     let mut next = 0..;
-    for matched in matches {
+    for matched in tracks.iter_mut().flat_map(|track| &mut track.tasks).map(|task| &mut task.meetings[0]) {
         if let Some((count, id)) = members.get_mut(matched) {
             if *count > 1 && *id == NONE {
                 *id = next.next().unwrap_or(NONE);
@@ -75,7 +65,7 @@ pub fn drop_lone(tracks: &mut [Track]) {
 }
 
 /// Splits each member into its wait and its own part. The shortest member came last, which needs no shared clock.
-pub fn settle(tracks: &mut [Track]) {
+pub fn settle(tracks: &mut [Outline]) {
     let meetings = Meetings::of(tracks);
     for members in meetings.all() {
         let task = |&(track, task): &Place| (&tracks[track as usize], tracks[track as usize].tasks[task as usize]);
@@ -99,7 +89,6 @@ pub fn settle(tracks: &mut [Track]) {
                 _ if stays(member) => task.own = shortest,
                 _ => task.meetings[0] = NONE,
             }
-            task.outside = task.outside.min(task.own);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One model of where a step's time goes: iterations, meetings, a budget that adds up, pace, and a replay.
 //!
-//! Each rank is reduced to a [`Track`] where its files are read. [`link`] relates the tracks to each other.
+//! Each rank is reduced to the pieces of a [`Track`] where its files are read. [`link`] relates the tracks to each other.
 //! `docs/step-model.md` explains the model.
 
 mod barriers;
@@ -14,25 +14,40 @@ mod exchanges;
 mod fixes;
 mod fused;
 mod iterations;
+mod job;
 mod losses;
 mod meetings;
+mod outline;
 mod pace;
 mod packed;
 mod pieces;
+mod prices;
 mod replay;
+mod rounds;
+mod route;
 mod shapes;
+mod spans;
 mod summary;
 mod track;
 mod transfers;
 mod usual;
 
+use std::io;
+use std::sync::Arc;
+
 pub use claims::claim_time;
 pub use critical::{Stretch, critical_path};
-pub use fixes::{Change, Fix, Price, price};
-pub use pieces::{Piece, PieceBuilder, Recorded, join};
-pub use replay::{Replay, Timing};
+pub use fixes::{Change, Fix};
+pub use job::{Linked, link};
+pub use outline::SharedClasses;
+pub use pieces::{PieceBuilder, Recorded, join};
+pub use prices::{Price, price};
+pub use replay::Replay;
+pub use route::{Route, Timing};
 pub use summary::{Attended, Share, Work, attended, gaps, shares, work};
-pub use track::{Budget, Class, Iteration, Kind, NONE, Phase, Task, Track};
+pub use track::{Budget, Class, Iteration, Kind, Member, NONE, Phase, Task, Track};
+
+use crate::chain::Matched;
 
 /// What a name suggests, where the data cannot show it.
 pub struct Priors<'a> {
@@ -46,51 +61,22 @@ pub struct Priors<'a> {
     pub decode_tokens: u64,
 }
 
-/// Finds the meetings, iterations, dependencies, budgets and paces of a job. `tracks` are in the order of their ranks.
-pub fn link(tracks: &mut [Track], priors: &Priors) {
-    meetings::drop_lone(tracks);
-    clocks::relate(tracks);
-    if fused::discover(tracks, priors) {
-        clocks::relate(tracks);
-    }
-    exchanges::pair_with_neighbours(tracks);
-    meetings::settle(tracks);
-    barriers::discover(tracks);
-    iterations::find(tracks, priors);
-    edges::infer(tracks);
-    budget::fill(tracks);
-    pace::measure(tracks, priors);
-}
-
-/// Linked tracks of calls alone, from each rank's match ids, starts and ends in order of start.
-pub fn chains(ranks: impl Iterator<Item = (i64, Vec<(i64, i64, i64)>)>) -> Vec<Track> {
-    let class = Class {
-        kind: Kind::Collective,
-        name: String::new(),
-        detail: String::new(),
-        dtypes: String::new(),
-        is_cube: false,
-    };
-    let track = |(rank, calls): (i64, Vec<(i64, i64, i64)>)| {
-        let origin = calls.first().map_or(0, |call| call.1);
-        let task = |(id, start, end): (i64, i64, i64)| Task {
-            meetings: [id as u32, NONE, NONE, NONE],
+/// Linked tracks of calls alone, from each rank's calls in order of start.
+pub fn chains(ranks: &[&[Matched]]) -> io::Result<Vec<Track>> {
+    let none = String::new;
+    let class =
+        Arc::new(Class { kind: Kind::Collective, name: none(), detail: none(), dtypes: none(), is_cube: false });
+    let track = |number: usize| {
+        let (calls, Matched { rank, start: origin, .. }) = (ranks[number], ranks[number][0]);
+        let task = |&Matched { match_id, start, end, .. }: &Matched| Task {
+            meetings: [match_id as u32, NONE, NONE, NONE],
             ..Task::new(start.saturating_sub(origin), end.saturating_sub(origin), 0, 0)
         };
-        Track {
-            rank,
-            origin,
-            classes: vec![class.clone()],
-            tasks: calls.into_iter().map(task).collect(),
-            ..Track::default()
-        }
+        Ok(Track { rank, ..Track::new(origin, vec![class.clone()], calls.iter().map(task).collect()) })
     };
-    let mut tracks: Vec<_> = ranks.map(track).collect();
-    meetings::drop_lone(&mut tracks);
-    clocks::relate(&mut tracks);
-    meetings::settle(&mut tracks);
-    edges::infer(&mut tracks);
-    tracks
+    let never = &|_: &str| false;
+    let linked = link(ranks.len(), track, &Priors { meets: never, is_ragged: never, trains: never, decode_tokens: 0 })?;
+    (0..ranks.len()).map(|number| linked.track(number)).collect()
 }
 
 /// The middle value; of two, the upper.

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::outline::Outline;
 use super::{Class, Kind, NONE, Priors, Track, median, shapes};
 
 /// A class whose time varies this much on one card does work that its shapes do not show.
@@ -23,7 +24,7 @@ const WITNESS_SHARE: f64 = 0.15;
 
 /// One rank's runs of one class, beside or not beside a transfer.
 #[derive(Debug, Clone, Copy, Default)]
-struct Runs {
+pub struct Runs {
     count: f64,
     total: f64,
     squares: f64,
@@ -44,26 +45,25 @@ impl Runs {
 /// A track, and the slot of its runs: twice the class, and one more if overlapped.
 type Place = (usize, usize);
 
-pub fn measure(tracks: &mut [Track], priors: &Priors) {
-    let mut runs: Vec<_> = tracks.par_iter().map(runs_of).collect();
-    let families = families(tracks, &runs, priors);
+/// Gives each rank's runs the time that they take on a usual card.
+pub fn expect_times(tracks: &[Outline], runs: &mut [Vec<Runs>], priors: &Priors) {
+    let families = families(tracks, runs, priors);
     let mut paces = vec![1.0; tracks.len()];
     // A slow card bends the classes that it is in less with each pass.
     for _ in 0..3 {
-        let expected: Vec<_> = families.par_iter().flat_map_iter(|family| expect(family, &runs, &paces)).collect();
+        let expected: Vec<_> = families.par_iter().flat_map_iter(|family| expect(family, runs, &paces)).collect();
         expected.into_iter().for_each(|((track, slot), time)| runs[track][slot].expected = Some(time));
         paces = runs.iter().map(|runs| ratio(runs.iter()).unwrap_or(1.0)).collect();
         let usual = median(paces.clone()).unwrap_or(1.0);
         paces.iter_mut().for_each(|pace| *pace /= usual);
     }
-    tracks.par_iter_mut().zip(runs).for_each(|(track, runs)| record(track, runs));
 }
 
 fn slot(task: &super::Task) -> usize {
     2 * task.class as usize + usize::from(task.is_overlapped)
 }
 
-fn runs_of(track: &Track) -> Vec<Runs> {
+pub fn runs_of(track: &Track) -> Vec<Runs> {
     let mut runs = vec![Runs::default(); 2 * track.classes.len()];
     for task in track.tasks.iter().filter(|task| task.length() > 0) {
         let (runs, time) = (&mut runs[slot(task)], task.length() as f64);
@@ -80,7 +80,7 @@ fn ratio<'a>(runs: impl Iterator<Item = &'a Runs>) -> Option<f64> {
 }
 
 /// The classes that differ only in sizes of the batch, each with the logarithm of its size.
-fn families(tracks: &[Track], runs: &[Vec<Runs>], priors: &Priors) -> Vec<Vec<(Place, f64)>> {
+fn families(tracks: &[Outline], runs: &[Vec<Runs>], priors: &Priors) -> Vec<Vec<(Place, f64)>> {
     let tells = |class: &Class| class.kind == Kind::Kernel && !class.detail.is_empty();
     let mut classes: HashMap<&Class, Vec<(usize, usize)>> = HashMap::default();
     for (number, track) in tracks.iter().enumerate() {
@@ -114,14 +114,10 @@ fn families(tracks: &[Track], runs: &[Vec<Runs>], priors: &Priors) -> Vec<Vec<(P
             shapes::elements(&tensor.iter().copied().filter(|size| fixed(size).is_none()).collect::<Vec<_>>())
         };
         let size = tensors.iter().map(varying).fold(1.0, f64::max).ln();
-        for (track, slot) in places.into_iter().flat_map(|(track, class)| [(track, 2 * class), (track, 2 * class + 1)])
-        {
-            if runs[track][slot].count > 0.0 {
-                families
-                    .entry((&class.name, &class.dtypes, outline.clone(), slot % 2))
-                    .or_default()
-                    .push(((track, slot), size));
-            }
+        for overlapped in 0..2 {
+            let slots = places.iter().map(|&(track, class)| (track, 2 * class + overlapped));
+            let run = slots.filter(|&(track, slot)| runs[track][slot].count > 0.0).map(|place| (place, size));
+            families.entry((&class.name, &class.dtypes, outline.clone(), overlapped)).or_default().extend(run);
         }
     }
     let is_steady = |family: &Vec<(Place, f64)>| {
@@ -163,7 +159,7 @@ fn line_through(points: Vec<(f64, f64)>) -> (f64, f64) {
     (middle(points.iter().map(|(x, y)| y - slope * x).collect()).unwrap_or(0.0), slope)
 }
 
-fn record(track: &mut Track, mut runs: Vec<Runs>) {
+pub fn record(track: &mut Track, mut runs: Vec<Runs>) {
     leave_out_hidden_load(track, &mut runs);
     let Some(pace) = ratio(runs.iter()) else { return };
     let known = || runs.iter().filter_map(|runs| Some((runs.total, runs.expected? * runs.count)));

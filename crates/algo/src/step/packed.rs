@@ -1,11 +1,17 @@
-//! Tasks in about a sixth of their size, as tracks wait and travel.
+//! Tasks in about an eighth of their size, as tracks wait and travel.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use std::io;
 
-use super::{NONE, Task};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{NONE, Task, Track};
 
 /// A task as numbers that are mostly small or zero, given the task before it. The commonest come first.
 type Numbers = [i64; 19];
+
+/// Room for the mask and the numbers of any task, and for the whole word that is read or written at each.
+const MOST_BYTES: usize = 20 * 9;
 
 /// Each task is a mask of its numbers that are not zero, and then those. All are variable-length integers.
 #[derive(Debug)]
@@ -22,52 +28,63 @@ impl Default for Packed {
 }
 
 impl Packed {
-    pub fn is_empty(&self) -> bool {
-        self.count == 0
+    pub fn of(tasks: &[Task]) -> Self {
+        let mut packed = Packed { bytes: Vec::with_capacity(20 * tasks.len()), ..Packed::default() };
+        tasks.iter().for_each(|task| packed.push(task));
+        packed
     }
 
-    pub fn size(&self) -> usize {
-        self.bytes.capacity()
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
     pub fn push(&mut self, task: &Task) {
         let numbers = numbers(task, &self.last, self.count as i64);
         let mut mask = numbers.iter().rev().fold(0u64, |mask, &number| mask << 1 | u64::from(number != 0));
-        write(&mut self.bytes, mask);
+        let before = self.bytes.len();
+        self.bytes.resize(before + MOST_BYTES, 0);
+        let room = &mut self.bytes[before..];
+        let mut used = write(room, mask);
         while mask != 0 {
             let number = numbers[mask.trailing_zeros() as usize];
-            write(&mut self.bytes, (number << 1 ^ number >> 63) as u64);
+            used += write(&mut room[used..], (number << 1 ^ number >> 63) as u64);
             mask &= mask - 1;
         }
+        self.bytes.truncate(before + used);
         (self.count, self.last) = (self.count + 1, *task);
     }
-}
 
-impl Serialize for Packed {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        struct Bytes<'a>(&'a [u8]);
-        impl Serialize for Bytes<'_> {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_bytes(self.0)
-            }
-        }
-        (self.count, Bytes(&self.bytes)).serialize(serializer)
+    /// `mark`, then `header`, then the tasks.
+    pub fn after(&self, mark: &[u8], header: &impl Serialize) -> Vec<u8> {
+        let header = postcard::to_extend(&(header, self.count), mark.to_vec()).expect("a vector takes any bytes");
+        [&header[..], &self.bytes, &[0; 8]].concat()
     }
 }
 
-pub fn serialize<S: Serializer>(tasks: &[Task], serializer: S) -> Result<S::Ok, S::Error> {
-    let mut packed = Packed::default();
-    tasks.iter().for_each(|task| packed.push(task));
-    packed.serialize(serializer)
+/// The header and the tasks that [`Packed::after`] wrote.
+pub fn unpack<H: DeserializeOwned>(mark: &[u8], bytes: &[u8]) -> io::Result<(H, Vec<Task>)> {
+    let parse = || {
+        let ((header, count), tasks) = postcard::take_from_bytes(bytes.strip_prefix(mark)?).ok()?;
+        Some((header, tasks_in(count, tasks)?))
+    };
+    parse().ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "this BLOB is no track"))
 }
 
-pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Task>, D::Error> {
-    let (count, bytes) = <(usize, &[u8])>::deserialize(deserializer)?;
-    unpack(count, bytes).ok_or_else(|| serde::de::Error::custom("these are no tasks"))
+/// It begins a track, since the bytes of anything else would be taken for indexes.
+const TRACK_MARK: &[u8] = b"ascq track\0";
+
+impl Track {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        Packed::of(&self.tasks).after(TRACK_MARK, self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> io::Result<Track> {
+        unpack(TRACK_MARK, bytes).map(|(track, tasks): (Track, _)| Track { tasks, ..track })
+    }
 }
 
-fn unpack(count: usize, mut bytes: &[u8]) -> Option<Vec<Task>> {
-    let (mut tasks, first) = (Vec::with_capacity(count.min(bytes.len())), Packed::default().last);
+fn tasks_in(count: usize, mut bytes: &[u8]) -> Option<Vec<Task>> {
+    let (mut tasks, mut last) = (Vec::with_capacity(count.min(bytes.len())), Packed::default().last);
     for index in 0..count {
         let (mut mask, mut numbers) = (read(&mut bytes)?, Numbers::default());
         while mask != 0 {
@@ -75,29 +92,34 @@ fn unpack(count: usize, mut bytes: &[u8]) -> Option<Vec<Task>> {
             *numbers.get_mut(mask.trailing_zeros() as usize)? = (number >> 1) as i64 ^ -((number & 1) as i64);
             mask &= mask - 1;
         }
-        tasks.push(task(&numbers, tasks.last().unwrap_or(&first), index as i64));
+        last = task(&numbers, &last, index as i64);
+        tasks.push(last);
     }
-    Some(tasks)
+    (bytes.len() == 8).then_some(tasks)
 }
 
-fn write(bytes: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
+/// The first byte's trailing zeros count the bytes that follow, so a number takes one step and no loop.
+fn write(room: &mut [u8], number: u64) -> usize {
+    let length = (number | 1).ilog2() as usize / 7 + 1;
+    if length > 8 {
+        room[0] = 0;
+        room[1..9].copy_from_slice(&number.to_le_bytes());
+        return 9;
     }
-    bytes.push(number as u8);
+    room[..8].copy_from_slice(&((number << 1 | 1) << (length - 1)).to_le_bytes());
+    length
 }
 
 fn read(bytes: &mut &[u8]) -> Option<u64> {
-    let mut number = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
+    let word = u64::from_le_bytes(*bytes.first_chunk()?);
+    let length = word.trailing_zeros() as usize + 1;
+    if length > 8 {
+        let (number, rest) = bytes[1..].split_first_chunk()?;
+        *bytes = rest;
+        return Some(u64::from_le_bytes(*number));
     }
-    None
+    *bytes = &bytes[length..];
+    Some(word << (64 - 8 * length) >> (64 - 7 * length))
 }
 
 fn numbers(task: &Task, before: &Task, index: i64) -> Numbers {
@@ -180,9 +202,10 @@ mod tests {
             resumes: any() < 0,
             ..Task::new(any() / 2, any() / 2, any() as u32, any() as u32)
         };
-        let (tasks, mut packed): (Vec<_>, _) = ((0..5000).map(|_| task()).collect(), Packed::default());
-        tasks.iter().for_each(|task| packed.push(task));
-        assert_eq!(unpack(packed.count, &packed.bytes), Some(tasks));
-        assert_eq!(unpack(packed.count, &packed.bytes[..packed.bytes.len() - 1]), None);
+        let tasks: Vec<_> = (0..5000).map(|_| task()).collect();
+        let bytes = Packed::of(&tasks).after(b"mark", &7u8);
+        assert_eq!(unpack(b"mark", &bytes).unwrap(), (7u8, tasks));
+        assert!(unpack::<u8>(b"mark", &bytes[..bytes.len() - 1]).is_err());
+        assert!(unpack::<u8>(b"other", &bytes).is_err());
     }
 }

@@ -1,17 +1,20 @@
 //! A rank's tasks come in any order, and from several readers. Each reader packs a piece, and the pieces make the track.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::packed::Packed;
+use super::packed::{Packed, unpack};
 use super::{Class, Kind, NONE, Task, Track};
 
 /// Instants beyond this are damage, and sums of them would overflow.
 const LATEST_NS: i64 = i64::MAX / 2;
 /// No capture lasts this long, so a task that does is damage too.
 const LONGEST_NS: i64 = 1 << 48;
+
+const PIECE_MARK: &[u8] = b"ascq tasks\0";
 
 /// One task as a table has it.
 #[derive(Debug, Clone, Copy)]
@@ -31,24 +34,22 @@ pub struct Recorded<'a> {
     pub outside: i64,
 }
 
-/// It is written as a [`Piece`].
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct PieceBuilder {
     origin: i64,
     classes: Vec<Class>,
     tasks: Packed,
     /// Classes by the hash of their fields, so that looking one up builds no text.
-    #[serde(skip)]
     by_hash: HashMap<u64, Vec<u32>>,
-    #[serde(skip)]
     hasher: foldhash::fast::RandomState,
+    /// For each class, the one that came after it last time. A model repeats itself, so that is mostly the next.
+    followers: Vec<u32>,
+    last_class: u32,
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Piece {
+struct Piece {
     origin: i64,
     classes: Vec<Class>,
-    #[serde(with = "super::packed")]
     tasks: Vec<Task>,
 }
 
@@ -81,29 +82,33 @@ impl PieceBuilder {
 
     fn class(&mut self, kind: Kind, name: &str, detail: &str, dtypes: &str, is_cube: bool) -> u32 {
         let (fields, classes) = ((kind, name, detail, dtypes, is_cube), &mut self.classes);
-        let alike = self.by_hash.entry(std::hash::BuildHasher::hash_one(&self.hasher, fields)).or_default();
         let is_it = |class: &Class| (class.kind, &*class.name, &*class.detail, &*class.dtypes, class.is_cube) == fields;
-        alike.iter().copied().find(|&index| is_it(&classes[index as usize])).unwrap_or_else(|| {
-            classes.push(Class { kind, name: name.into(), detail: detail.into(), dtypes: dtypes.into(), is_cube });
-            alike.push(classes.len() as u32 - 1);
-            classes.len() as u32 - 1
-        })
+        let guess = self.followers.get(self.last_class as usize).copied();
+        let class = guess.filter(|&guess| is_it(&classes[guess as usize])).unwrap_or_else(|| {
+            let alike = self.by_hash.entry(std::hash::BuildHasher::hash_one(&self.hasher, fields)).or_default();
+            alike.iter().copied().find(|&index| is_it(&classes[index as usize])).unwrap_or_else(|| {
+                classes.push(Class { kind, name: name.into(), detail: detail.into(), dtypes: dtypes.into(), is_cube });
+                self.followers.push(0);
+                alike.push(classes.len() as u32 - 1);
+                classes.len() as u32 - 1
+            })
+        });
+        self.followers[std::mem::replace(&mut self.last_class, class) as usize] = class;
+        class
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tasks.is_empty()
-    }
-
-    pub fn size(&self) -> usize {
-        self.tasks.size() + self.classes.capacity() * size_of::<Class>()
+    /// `None` if it has no task.
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        (!self.tasks.is_empty()).then(|| self.tasks.after(PIECE_MARK, &(self.origin, &self.classes)))
     }
 }
 
 /// The same track whatever the order of the tasks was. A piece that lies far from the largest is damage.
-pub fn join(mut pieces: Vec<Piece>) -> Track {
-    let Some(largest) = pieces.iter().max_by_key(|piece| piece.tasks.len()).map(|piece| piece.origin) else {
-        return Track::default();
-    };
+pub fn join(pieces: &[impl AsRef<[u8]>]) -> io::Result<Track> {
+    let piece = |bytes| unpack(PIECE_MARK, bytes).map(|((origin, classes), tasks)| Piece { origin, classes, tasks });
+    let mut pieces = pieces.iter().map(AsRef::as_ref).map(piece).collect::<io::Result<Vec<_>>>()?;
+    pieces.sort_by_key(|piece| piece.origin);
+    let largest = pieces.iter().max_by_key(|piece| piece.tasks.len()).map_or(0, |piece| piece.origin);
     pieces.retain(|piece| piece.origin.abs_diff(largest) <= LONGEST_NS as u64);
     let classes: Vec<_> =
         pieces.iter().flat_map(|piece| &piece.classes).collect::<BTreeSet<_>>().into_iter().cloned().collect();
@@ -121,5 +126,5 @@ pub fn join(mut pieces: Vec<Piece>) -> Track {
     // Tasks are large, so their places are sorted, and each moves once.
     let mut order: Vec<_> = pieces.iter().flat_map(|piece| &piece.tasks).collect();
     order.sort_by_key(|task| (task.start, task.end, task.class, task.stream));
-    Track { origin, classes, tasks: order.into_iter().copied().collect(), ..Track::default() }
+    Ok(Track::new(origin, classes.into_iter().map(Arc::new).collect(), order.into_iter().copied().collect()))
 }

@@ -1,100 +1,56 @@
-//! Runs the tasks again, in the order that their streams, meetings and hosts demand, with some times changed.
+//! Runs the ranks' routes again, in the order that their meetings demand.
 
-use std::ops::Range;
-
-use super::edges::QUEUED_NS;
 use super::meetings::Meetings;
-use super::{NONE, Track};
-
-/// What a replay takes one task to need.
-#[derive(Debug, Clone, Copy)]
-pub struct Timing {
-    /// From the end of all that it waits for, to its start.
-    pub delay: i64,
-    /// Its length once all members of its meeting have come.
-    pub own: i64,
-    /// Whether its host is as far behind as it was.
-    pub keeps_lead: bool,
-    /// False if it only came after a call because its host was late.
-    pub needs_call: bool,
-}
-
-impl Timing {
-    pub fn as_recorded(track: &Track) -> Vec<Timing> {
-        let timing = |(index, task): (usize, &super::Task)| Timing {
-            delay: if index == 0 { track.preparing } else { track.delay(task) },
-            own: task.own,
-            keeps_lead: true,
-            needs_call: true,
-        };
-        track.tasks.iter().enumerate().map(timing).collect()
-    }
-}
+use super::outline::Outline;
+use super::route::{Bound, Route};
+use super::{Member, NONE};
 
 pub struct Replay<'a> {
-    tracks: &'a [Track],
+    tracks: &'a [Outline],
     pub(super) meetings: Meetings,
-    /// Runs of tasks of one track, each after all that it depends on.
-    order: Vec<(usize, Range<usize>)>,
+}
+
+/// How far one replay has got.
+struct Progress<'a> {
+    tracks: &'a [Outline],
+    routes: &'a [Route],
+    /// Of each track's stops.
+    starts: Vec<Vec<i64>>,
+    /// For each meeting, how many have yet to come, and when the last of the others came.
+    meetings: Vec<(u32, i64)>,
+    /// Each meeting's first waiting track, and each track's next.
+    first_waiting: Vec<u32>,
+    next_waiting: Vec<u32>,
+    may_go_on: Vec<usize>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(tracks: &'a [Track]) -> Self {
-        let meetings = Meetings::of(tracks);
-        Replay { order: causal_order(tracks, &meetings), meetings, tracks }
+    pub fn new(tracks: &'a [Outline]) -> Self {
+        Replay { meetings: Meetings::of(tracks), tracks }
     }
 
-    /// When each track ends, on the common clock. `timings` has those that changed.
-    pub fn ends(&self, timings: &[Option<Vec<Timing>>]) -> Vec<i64> {
-        let mut starts: Vec<Vec<i64>> = self.tracks.iter().map(|track| Vec::with_capacity(track.tasks.len())).collect();
-        let mut all_came = vec![i64::MIN; self.meetings.len()];
-        let mut ends = vec![i64::MIN; self.tracks.len()];
-        let end = |number: usize, index: usize, starts: &[i64], all_came: &[i64]| {
-            let task = &self.tracks[number].tasks[index];
-            let own = timings[number].as_ref().map_or(task.own, |timings| timings[index].own);
-            let all_came = task.meets().then(|| task.meetings().map(|meeting| all_came[meeting]));
-            all_came.map_or(starts[index], |all_came| all_came.fold(starts[index], i64::max)) + own
+    /// When each track ends, on the common clock.
+    pub fn ends(&self, routes: &[Route]) -> Vec<i64> {
+        let expected = |meeting| (self.meetings.members(meeting).len() as u32, i64::MIN);
+        let mut progress = Progress {
+            tracks: self.tracks,
+            routes,
+            starts: routes.iter().map(|route| Vec::with_capacity(route.stops.len())).collect(),
+            meetings: (0..self.meetings.len()).map(expected).collect(),
+            first_waiting: vec![NONE; self.meetings.len()],
+            next_waiting: vec![NONE; routes.len()],
+            may_go_on: (0..routes.len()).collect(),
         };
-        for (number, run) in &self.order {
-            let (track, starts) = (&self.tracks[*number], &mut starts[*number]);
-            for index in run.clone() {
-                let (task, timing) = (&track.tasks[index], timings[*number].as_ref().map(|timings| timings[index]));
-                let is_needed = |&earlier: &usize| {
-                    timing.is_none_or(|timing| timing.needs_call) || !track.kind(&track.tasks[earlier]).is_call()
-                };
-                let ready =
-                    task.after().filter(is_needed).map(|earlier| end(*number, earlier, starts, &all_came)).max();
-                let delay = timing.map_or_else(|| track.delay(task), |timing| timing.delay);
-                let start = match (ready, starts.first()) {
-                    (None, None) if task.resumes => track.shift - task.lead,
-                    (None, None) => track.shift + timing.map_or(0, |timing| timing.delay - track.preparing),
-                    (None, Some(first)) => first + task.start,
-                    (Some(ready), _) if task.behind != NONE && timing.is_none_or(|timing| timing.keeps_lead) => {
-                        (ready + delay.min(QUEUED_NS)).max(starts[task.behind as usize] + task.lead)
-                    }
-                    (Some(ready), _) => ready + delay,
-                };
-                starts.push(start);
-                ends[*number] = ends[*number].max(start + timing.map_or(task.own, |timing| timing.own));
-                if task.meets() {
-                    task.meetings().for_each(|meeting| all_came[meeting] = all_came[meeting].max(start));
-                }
+        loop {
+            while let Some(number) = progress.may_go_on.pop() {
+                progress.advance(number);
+            }
+            // Calls that were matched wrongly can wait for each other in a circle. The earliest then goes on without its partners.
+            match progress.earliest_stuck().map(|number| progress.next_start(number)) {
+                Some(Err(meeting)) => progress.release(meeting),
+                _ => return progress.starts.iter().map(|starts| starts.last().copied().unwrap_or(0)).collect(),
             }
         }
-        for &(number, index) in self.meetings.all().flatten() {
-            let number = number as usize;
-            ends[number] = ends[number].max(end(number, index as usize, &starts[number], &all_came));
-        }
-        ends.into_iter().map(|end| if end == i64::MIN { 0 } else { end }).collect()
-    }
-
-    /// How far the replay with nothing changed is from what was measured, as a share of that. The worst track counts.
-    pub fn error(&self, ends: &[i64]) -> f64 {
-        let error = |(track, end): (&Track, &i64)| {
-            let measured = track.tasks.iter().map(|task| task.end).max().unwrap_or(0);
-            (end - track.shift - measured).abs() as f64 / measured.max(1) as f64
-        };
-        self.tracks.iter().zip(ends).map(error).fold(0.0, f64::max)
     }
 
     /// Ranks that no meeting joins, such as replicas, run apart, and the part that gains most counts.
@@ -108,46 +64,63 @@ impl<'a> Replay<'a> {
     }
 }
 
-fn causal_order(tracks: &[Track], meetings: &Meetings) -> Vec<(usize, Range<usize>)> {
-    let mut missing: Vec<_> = (0..meetings.len()).map(|meeting| meetings.members(meeting).len()).collect();
-    let mut waiting = vec![Vec::new(); meetings.len()];
-    let (mut next, mut order) = (vec![0; tracks.len()], Vec::new());
-    let mut open: Vec<_> = (0..tracks.len()).collect();
-    let blocking = |track: &Track, index: usize, missing: &[usize]| {
-        track.tasks[index]
-            .after()
-            .filter(|&earlier| track.tasks[earlier].meets())
-            .flat_map(|earlier| track.tasks[earlier].meetings())
-            .find(|&meeting| missing[meeting] > 0)
-    };
-    loop {
-        while let Some(number) = open.pop() {
-            let (track, first) = (&tracks[number], next[number]);
-            while next[number] < track.tasks.len() {
-                if let Some(meeting) = blocking(track, next[number], &missing) {
-                    waiting[meeting].push(number);
-                    break;
+impl Progress<'_> {
+    fn advance(&mut self, number: usize) {
+        let (track, route) = (&self.tracks[number], &self.routes[number]);
+        while let Some(stop) = route.stops.get(self.starts[number].len()) {
+            let start = match self.next_start(number) {
+                Ok(start) => start,
+                Err(meeting) => {
+                    self.next_waiting[number] = std::mem::replace(&mut self.first_waiting[meeting], number as u32);
+                    return;
                 }
-                for meeting in track.tasks[next[number]].meetings() {
-                    missing[meeting] = missing[meeting].saturating_sub(1);
-                    if missing[meeting] == 0 {
-                        open.append(&mut waiting[meeting]);
-                    }
+            };
+            self.starts[number].push(start);
+            for meeting in track.tasks.get(stop.part as usize).into_iter().flat_map(Member::meetings) {
+                let (missing, all_came) = self.meetings[meeting];
+                self.meetings[meeting] = (missing.saturating_sub(1), all_came.max(start));
+                if missing == 1 {
+                    self.release(meeting);
                 }
-                next[number] += 1;
             }
-            order.push((number, first..next[number]));
         }
-        // Calls that were matched wrongly can wait for each other in a circle. The earliest then goes on without its partners.
-        let stuck = (0..tracks.len()).filter(|&number| next[number] < tracks[number].tasks.len());
-        let Some(earliest) =
-            stuck.min_by_key(|&number| tracks[number].tasks[next[number]].start + tracks[number].shift)
-        else {
-            return order;
+    }
+
+    /// Or else the meeting that it still waits for.
+    fn next_start(&self, number: usize) -> Result<i64, usize> {
+        let (route, starts) = (&self.routes[number], &self.starts[number]);
+        let mut latest = None;
+        for &Bound { event, ns } in route.bounds_of(starts.len()) {
+            let mut instant = starts.get(event as usize / 2).copied().unwrap_or(0);
+            if event != NONE && event % 2 == 1 {
+                let part = route.stops[event as usize / 2].part as usize;
+                for meeting in self.tracks[number].tasks[part].meetings() {
+                    let (0, all_came) = self.meetings[meeting] else { return Err(meeting) };
+                    instant = instant.max(all_came);
+                }
+                instant += route.owns[part];
+            }
+            latest = latest.max(Some(instant + ns));
+        }
+        Ok(latest.unwrap_or(0))
+    }
+
+    fn release(&mut self, meeting: usize) {
+        self.meetings[meeting].0 = 0;
+        let mut waiting = std::mem::replace(&mut self.first_waiting[meeting], NONE);
+        while waiting != NONE {
+            self.may_go_on.push(waiting as usize);
+            waiting = self.next_waiting[waiting as usize];
+        }
+    }
+
+    fn earliest_stuck(&self) -> Option<usize> {
+        let left = |number: usize| &self.routes[number].stops[self.starts[number].len()..];
+        let recorded_start = |&number: &usize| {
+            let track = &self.tracks[number];
+            let next = left(number).iter().find_map(|stop| track.tasks.get(stop.part as usize));
+            next.map_or(i64::MAX, |part| part.start + track.shift)
         };
-        if let Some(meeting) = blocking(&tracks[earliest], next[earliest], &missing) {
-            missing[meeting] = 0;
-            open.append(&mut waiting[meeting]);
-        }
+        (0..self.routes.len()).filter(|&number| !left(number).is_empty()).min_by_key(recorded_start)
     }
 }

@@ -1,5 +1,7 @@
 //! All that one rank's card did, in order of start.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -102,21 +104,33 @@ impl Task {
         self.end - self.start
     }
 
-    /// For the last captured member of its meeting.
-    pub fn wait(&self) -> i64 {
-        self.length() - self.own
-    }
-
-    pub fn meets(&self) -> bool {
-        self.meetings != NO_MEETINGS
-    }
-
-    pub fn meetings(&self) -> impl Iterator<Item = usize> + use<> {
-        self.meetings.into_iter().filter(|&meeting| meeting != NONE).map(|meeting| meeting as usize)
-    }
-
     pub fn after(&self) -> impl Iterator<Item = usize> + use<> {
         self.after.into_iter().filter(|&task| task != NONE).map(|task| task as usize)
+    }
+}
+
+/// What both a task and its [`Part`](super::outline::Part) tell.
+pub trait Member: Sync {
+    fn class(&self) -> u32;
+
+    fn meeting_ids(&self) -> [u32; 4];
+
+    fn meets(&self) -> bool {
+        self.meeting_ids() != NO_MEETINGS
+    }
+
+    fn meetings(&self) -> impl Iterator<Item = usize> {
+        self.meeting_ids().into_iter().filter(|&meeting| meeting != NONE).map(|meeting| meeting as usize)
+    }
+}
+
+impl Member for Task {
+    fn class(&self) -> u32 {
+        self.class
+    }
+
+    fn meeting_ids(&self) -> [u32; 4] {
+        self.meetings
     }
 }
 
@@ -172,17 +186,18 @@ pub struct Iteration {
     pub expected: f64,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Track {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Track<T = Task> {
     pub rank: i64,
     pub stage: i64,
     /// On the rank's own clock.
     pub origin: i64,
     /// How long the host took, in the first step, to launch the first task.
     pub preparing: i64,
-    pub classes: Vec<Class>,
-    #[serde(with = "super::packed")]
-    pub tasks: Vec<Task>,
+    pub classes: Vec<Arc<Class>>,
+    #[serde(skip, default = "Vec::new")]
+    pub tasks: Vec<T>,
     /// The lowest rank that it is joined to by meetings.
     pub component: i64,
     /// Added to its times, it gives those of that rank.
@@ -192,12 +207,19 @@ pub struct Track {
     pub pace_error: Option<f64>,
 }
 
-impl Track {
-    pub fn class(&self, task: &Task) -> &Class {
-        &self.classes[task.class as usize]
+impl<T: Member> Track<T> {
+    /// The same rank with other tasks.
+    pub fn with<U>(&self, tasks: Vec<U>) -> Track<U> {
+        let &Track { rank, stage, origin, preparing, component, shift, pace_error, .. } = self;
+        let (classes, iterations) = (self.classes.clone(), self.iterations.clone());
+        Track { rank, stage, origin, preparing, classes, tasks, component, shift, iterations, pace_error }
     }
 
-    pub fn kind(&self, task: &Task) -> Kind {
+    pub fn class(&self, task: &T) -> &Class {
+        &self.classes[task.class() as usize]
+    }
+
+    pub fn kind(&self, task: &T) -> Kind {
         self.class(task).kind
     }
 
@@ -209,6 +231,38 @@ impl Track {
     /// Whom it is compared with in a phase. Replicas of a server each have their own requests.
     pub fn team(&self, phase: Phase) -> (i64, i64, Phase) {
         (self.stage, if phase == Phase::Train { 0 } else { self.component }, phase)
+    }
+
+    /// A number for each class, which is the same for those of one kind and name; and a class for each such number.
+    pub fn types<'a>(&'a self) -> (Vec<usize>, Vec<&'a Class>) {
+        let (mut numbers, mut types) = (HashMap::default(), Vec::new());
+        let number = |class: &'a Arc<Class>| {
+            let Class { kind, name, detail, .. } = &**class;
+            *numbers.entry((kind, name, kind.is_call().then_some(detail))).or_insert_with(|| {
+                types.push(&**class);
+                types.len() - 1
+            })
+        };
+        (self.classes.iter().map(number).collect(), types)
+    }
+}
+
+impl Track {
+    /// Of a rank that is not yet related to any other.
+    pub fn new(origin: i64, classes: Vec<Arc<Class>>, tasks: Vec<Task>) -> Self {
+        let (iterations, pace_error) = Default::default();
+        Track {
+            rank: 0,
+            stage: 0,
+            origin,
+            preparing: 0,
+            classes,
+            tasks,
+            component: 0,
+            shift: 0,
+            iterations,
+            pace_error,
+        }
     }
 
     pub fn iteration(&self, task: &Task) -> Option<&Iteration> {
@@ -229,18 +283,5 @@ impl Track {
             busy_until = busy_until.max(task.end);
             (!idle.is_empty()).then_some((idle, index))
         })
-    }
-
-    /// A number for each class, which is the same for those of one kind and name; and a class for each such number.
-    pub fn types<'a>(&'a self) -> (Vec<usize>, Vec<&'a Class>) {
-        let (mut numbers, mut types) = (HashMap::default(), Vec::new());
-        let number = |class: &'a Class| {
-            let Class { kind, name, detail, .. } = class;
-            *numbers.entry((kind, name, kind.is_call().then_some(detail))).or_insert_with(|| {
-                types.push(class);
-                types.len() - 1
-            })
-        };
-        (self.classes.iter().map(number).collect(), types)
     }
 }

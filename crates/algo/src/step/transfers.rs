@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::fixes::{UNEVEN_SHARE, level_that_takes};
 use super::meetings::{Meetings, Place};
-use super::{Kind, Track, median};
+use super::outline::Outline;
+use super::{Kind, Member, median};
 
 /// Whom a cut reaches. One slow link holds up all members of a meeting.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -17,7 +18,7 @@ pub enum Reach {
 pub type Cuts = HashMap<(Reach, i64), f64>;
 
 /// The share that each call loses.
-pub fn shares(tracks: &[Track], meetings: &Meetings, cuts: &Cuts) -> HashMap<Place, f64> {
+pub fn shares(tracks: &[Outline], meetings: &Meetings, cuts: &Cuts) -> HashMap<Place, f64> {
     let mut less_in: HashMap<Place, f64> = HashMap::default();
     for ((reach, time), less) in cuts {
         let members = match reach {
@@ -34,7 +35,7 @@ pub fn shares(tracks: &[Track], meetings: &Meetings, cuts: &Cuts) -> HashMap<Pla
 }
 
 /// Takes `ns` out of some calls of one track.
-pub fn shorten(tracks: &[Track], (number, calls): (usize, &[usize]), ns: f64, cuts: &mut Cuts) {
+pub fn shorten(tracks: &[Outline], (number, calls): (usize, &[usize]), ns: f64, cuts: &mut Cuts) {
     let track = &tracks[number];
     let times: Vec<_> = calls.iter().map(|&index| track.tasks[index].own).collect();
     let share = (ns / times.iter().sum::<i64>().max(1) as f64).min(1.0);
@@ -62,9 +63,9 @@ pub fn shorten(tracks: &[Track], (number, calls): (usize, &[usize]), ns: f64, cu
     }
 }
 
-fn usual_batch(tracks: &[Track]) -> Option<i64> {
+fn usual_batch(tracks: &[Outline]) -> Option<i64> {
     const SAMPLES: usize = 64;
-    let of_track = |track: &Track| {
+    let of_track = |track: &Outline| {
         median(
             track
                 .tasks
@@ -79,7 +80,7 @@ fn usual_batch(tracks: &[Track]) -> Option<i64> {
 }
 
 /// An all-to-all lasts as long as its busiest member needs.
-pub fn even_out(tracks: &[Track], meetings: &Meetings, slack: f64, less_in: &mut HashMap<Place, f64>) {
+pub fn even_out(tracks: &[Outline], meetings: &Meetings, slack: f64, less_in: &mut HashMap<Place, f64>) {
     for members in meetings.all().filter(|members| members.len() > 2) {
         let bytes = members.iter().map(|&(track, task)| f64::from(tracks[track as usize].tasks[task as usize].bytes));
         let (mean, most) = (bytes.clone().sum::<f64>() / members.len() as f64, bytes.fold(0.0, f64::max));

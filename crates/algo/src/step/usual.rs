@@ -1,18 +1,21 @@
 //! What a rank's peers do, op type by op type, as the model for a fix.
 
-use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 use super::edges::QUEUED_NS;
 use super::fixes::{UNEVEN_SHARE, scaled};
-use super::{Change, Kind, Phase, Timing, Track};
+use super::{Change, Class, Kind, Phase, Task, Timing, Track};
 
 /// A track's tasks by round and phase.
-pub fn rounds(track: &Track) -> BTreeMap<(i64, Phase), Vec<usize>> {
-    let mut rounds: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+pub type Rounds = BTreeMap<(i64, Phase), Vec<usize>>;
+
+pub fn rounds(track: &Track) -> Rounds {
+    let mut rounds = Rounds::new();
     let mut first = 0;
     for run in track.tasks.chunk_by(|a, b| a.iteration == b.iteration) {
         if let Some(iteration) =
@@ -26,41 +29,57 @@ pub fn rounds(track: &Track) -> BTreeMap<(i64, Phase), Vec<usize>> {
 }
 
 /// The nth run of an op type on the ranks that have equally many.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Site {
     total: f64,
     /// The hash of its class, while all have the same one.
     class: Option<u64>,
     /// The latest of the round's calls that it waits for on any rank.
-    needs_call: Option<usize>,
+    needs_call: Option<u32>,
 }
 
 /// The runs of one op type, summed over ranks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Runs {
     total: f64,
     gaps: f64,
-    /// By how many runs a rank has: how many ranks have so many, and their sites.
-    by_count: BTreeMap<usize, (f64, Vec<Site>)>,
+    by_count: ByCount<Site>,
 }
 
-#[derive(Default)]
-struct Round<'a> {
+#[derive(Clone, Default)]
+struct Round {
     ranks: f64,
-    types: HashMap<(Kind, &'a str), Runs>,
-    /// By how many a rank has: how many ranks have so many, and their kernels' time in each stretch between two calls.
-    stretches: BTreeMap<usize, (f64, Vec<f64>)>,
+    types: HashMap<u64, Runs>,
+    /// The kernels' time in each stretch between two calls.
+    stretches: ByCount<f64>,
 }
 
 /// By team and round.
-pub struct Usual<'a>(HashMap<((i64, i64, Phase), i64), Round<'a>>);
+#[derive(Clone, Default)]
+pub struct Usual(HashMap<((i64, i64, Phase), i64), Round>);
 
-fn by_type<'a>(track: &'a Track, tasks: &[usize]) -> Vec<((Kind, &'a str), Vec<usize>)> {
-    let (mut types, mut type_of): (Vec<(_, Vec<usize>)>, HashMap<u32, usize>) = Default::default();
+/// By how many a rank has: how many ranks have so many, and the sum of each over those.
+type ByCount<T> = BTreeMap<usize, (f64, Vec<T>)>;
+
+fn add_alike<T>(sums: &mut ByCount<T>, others: ByCount<T>, add: impl Fn(&mut T, T)) {
+    for (count, (ranks, values)) in others {
+        if let Some((known, sums)) = sums.get_mut(&count) {
+            *known += ranks;
+            sums.iter_mut().zip(values).for_each(|(sum, value)| add(sum, value));
+        } else {
+            sums.insert(count, (ranks, values));
+        }
+    }
+}
+
+/// By kind, and the hash of that with the name. Calls of one kind go together whatever their groups, which differ between ranks.
+fn by_type(track: &Track, tasks: &[usize]) -> Vec<((Kind, u64), Vec<usize>)> {
+    let (mut types, mut type_of) = (Vec::<(_, Vec<usize>)>::new(), vec![None; track.classes.len()]);
     for &index in tasks {
         let task = &track.tasks[index];
-        let nth = *type_of.entry(task.class).or_insert_with(|| {
-            let key = (track.kind(task), track.class(task).name.as_str());
+        let nth = *type_of[task.class as usize].get_or_insert_with(|| {
+            let Class { kind, name, .. } = track.class(task);
+            let key = (*kind, FixedState::default().hash_one((kind, name)));
             types.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
                 types.push((key, Vec::new()));
                 types.len() - 1
@@ -75,14 +94,24 @@ fn stretches<'a>(track: &'a Track, tasks: &'a [usize]) -> impl Iterator<Item = &
     tasks.split(|&index| track.kind(&track.tasks[index]) != Kind::Kernel)
 }
 
-fn calls_among(track: &Track, tasks: &[usize]) -> Vec<usize> {
-    tasks.iter().copied().filter(|&index| track.kind(&track.tasks[index]).is_call()).collect()
+/// For each task from a round's first on, its place among the round's calls.
+struct Calls {
+    first: usize,
+    places: Vec<Option<u32>>,
 }
 
-/// Its place among `calls`.
-fn awaited_call(track: &Track, calls: &[usize], index: usize) -> Option<usize> {
-    let awaited = track.tasks[index].after().filter(|&earlier| track.kind(&track.tasks[earlier]).is_call());
-    awaited.filter_map(|earlier| calls.binary_search(&earlier).ok()).max()
+impl Calls {
+    fn among(track: &Track, tasks: &[usize]) -> Self {
+        let first = tasks.first().copied().unwrap_or(0);
+        let mut places = vec![None; tasks.last().map_or(0, |last| last + 1 - first)];
+        let calls = tasks.iter().filter(|&&index| track.kind(&track.tasks[index]).is_call());
+        calls.zip(0..).for_each(|(index, place)| places[index - first] = Some(place));
+        Calls { first, places }
+    }
+
+    fn awaited_by(&self, task: &Task) -> Option<u32> {
+        task.after().filter_map(|earlier| *self.places.get(earlier.checked_sub(self.first)?)?).max()
+    }
 }
 
 /// Waiting for a request is no doing of the host's.
@@ -92,46 +121,49 @@ fn gap(track: &Track, index: usize, timings: &[Timing]) -> i64 {
     if delay >= no_work { delay - no_work } else { delay }
 }
 
-impl<'a> Usual<'a> {
-    /// `counts` is asked about each rank and round.
-    pub fn of(tracks: &'a [Track], timings: &[Option<Vec<Timing>>], counts: impl Fn(i64, i64) -> bool) -> Self {
-        let mut usual = Usual(HashMap::default());
-        for (track, timings) in tracks.iter().zip(timings).filter(|(track, _)| track.has_kernels()) {
-            let timings = timings.as_deref().map_or_else(|| Timing::as_recorded(track).into(), Cow::Borrowed);
-            let hashes: Vec<_> =
-                track.classes.iter().map(|class| foldhash::fast::FixedState::default().hash_one(class)).collect();
-            for ((round, phase), tasks) in
-                rounds(track).into_iter().filter(|((round, _), _)| counts(track.rank, *round))
-            {
-                let round = usual.0.entry((track.team(phase), round)).or_default();
-                round.ranks += 1.0;
-                let calls = calls_among(track, &tasks);
-                let times: Vec<_> = stretches(track, &tasks)
-                    .map(|kernels| kernels.iter().map(|&index| timings[index].own as f64).sum::<f64>())
-                    .collect();
-                let (ranks, sums) = round.stretches.entry(times.len()).or_insert_with(|| (0.0, vec![0.0; times.len()]));
-                *ranks += 1.0;
-                sums.iter_mut().zip(times).for_each(|(sum, time)| *sum += time);
-                for (key, own) in by_type(track, &tasks) {
-                    let runs = round.types.entry(key).or_default();
-                    let (ranks, sites) =
-                        runs.by_count.entry(own.len()).or_insert_with(|| (0.0, vec![Site::default(); own.len()]));
-                    *ranks += 1.0;
-                    for (site, index) in sites.iter_mut().zip(own) {
-                        let class = Some(hashes[track.tasks[index].class as usize])
-                            .filter(|&class| *ranks == 1.0 || site.class == Some(class));
-                        *site = Site {
-                            total: site.total + timings[index].own as f64,
-                            class,
-                            needs_call: site.needs_call.max(awaited_call(track, &calls, index)),
-                        };
-                        runs.total += timings[index].own as f64;
-                        runs.gaps += gap(track, index, &timings).max(0) as f64;
-                    }
+impl Usual {
+    /// Of one rank. `counts` is asked about each round.
+    pub fn of(track: &Track, rounds: &Rounds, timings: &[Timing], counts: impl Fn(i64) -> bool) -> Self {
+        let hashes: Vec<_> = track.classes.iter().map(|class| FixedState::default().hash_one(class)).collect();
+        let of_round = |(&(round, phase), tasks): (&(i64, Phase), &Vec<usize>)| {
+            let calls = Calls::among(track, tasks);
+            let time = |kernels: &[usize]| kernels.iter().map(|&index| timings[index].own as f64).sum::<f64>();
+            let times: Vec<_> = stretches(track, tasks).map(time).collect();
+            let runs = |own: Vec<usize>| {
+                let site = |&index: &usize| Site {
+                    total: timings[index].own as f64,
+                    class: Some(hashes[track.tasks[index].class as usize]),
+                    needs_call: calls.awaited_by(&track.tasks[index]),
+                };
+                let sites: Vec<_> = own.iter().map(site).collect();
+                Runs {
+                    total: sites.iter().map(|site| site.total).sum(),
+                    gaps: own.iter().map(|&index| gap(track, index, timings).max(0) as f64).sum(),
+                    by_count: [(own.len(), (1.0, sites))].into(),
                 }
+            };
+            let types = by_type(track, tasks).into_iter().map(|((_, key), own)| (key, runs(own))).collect();
+            ((track.team(phase), round), Round { ranks: 1.0, types, stretches: [(times.len(), (1.0, times))].into() })
+        };
+        Usual(rounds.iter().filter(|((round, _), _)| track.has_kernels() && counts(*round)).map(of_round).collect())
+    }
+
+    /// The sums are of whole nanoseconds, so the order in which ranks are added does not show.
+    pub fn add(&mut self, other: Usual) {
+        for (key, other) in other.0 {
+            let round = self.0.entry(key).or_default();
+            round.ranks += other.ranks;
+            add_alike(&mut round.stretches, other.stretches, |sum, time| *sum += time);
+            for (key, other) in other.types {
+                let runs = round.types.entry(key).or_default();
+                (runs.total, runs.gaps) = (runs.total + other.total, runs.gaps + other.gaps);
+                add_alike(&mut runs.by_count, other.by_count, |site, other| {
+                    site.total += other.total;
+                    site.class = site.class.filter(|_| site.class == other.class);
+                    site.needs_call = site.needs_call.max(other.needs_call);
+                });
             }
         }
-        usual
     }
 
     /// Run by run where the others have as many runs of an op type; else by their totals.
@@ -144,9 +176,9 @@ impl<'a> Usual<'a> {
         change: &Change,
     ) {
         let Some(Round { ranks, types, stretches: usual }) = self.0.get(&(track.team(phase), round)) else { return };
-        let (mut runs_other_kernels, calls) = (false, calls_among(track, tasks));
-        for ((kind, name), own) in by_type(track, tasks) {
-            let theirs = types.get(&(kind, name));
+        let (mut runs_other_kernels, calls) = (false, LazyCell::new(|| Calls::among(track, tasks)));
+        for ((kind, key), own) in by_type(track, tasks) {
+            let theirs = types.get(&key);
             let sum = |of: &dyn Fn(usize) -> i64| own.iter().map(|&index| of(index).max(0)).sum::<i64>().max(1) as f64;
             let in_step = theirs.and_then(|runs| runs.by_count.get(&own.len()).filter(|(alike, _)| alike == ranks));
             if let Change::HostLikePeers(_) = change {
@@ -156,7 +188,8 @@ impl<'a> Usual<'a> {
                     let follows_kernel = kind.is_kernel()
                         && track.tasks[index].after().any(|earlier| track.kind(&track.tasks[earlier]).is_kernel());
                     timings[index].needs_call = !follows_kernel
-                        || in_step.is_none_or(|(_, sites)| sites[nth].needs_call >= awaited_call(track, &calls, index));
+                        || in_step
+                            .is_none_or(|(_, sites)| sites[nth].needs_call >= calls.awaited_by(&track.tasks[index]));
                     let gap = gap(track, index, timings);
                     let less = (gap - scaled(gap, share).max(gap.min(QUEUED_NS / 10))).max(0);
                     timings[index] = Timing { delay: timings[index].delay - less, keeps_lead: false, ..timings[index] };

@@ -18,12 +18,12 @@ use url::Url;
 
 use super::control::{self, BEGIN, END, Hello, POLL, Parts, Report, VERSION};
 use super::link::{Links, name, parse_url};
-use super::spool::{MEMORY_BYTES, spool};
 use super::{explain, plan, subquery};
 use crate::memory::watched;
 use crate::options::LinkOptions;
 use crate::plain_error;
 use crate::scan::ScanContext;
+use crate::spool::{Spool, allowance, in_two_passes};
 use crate::state::run_here;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -164,13 +164,18 @@ impl Cluster {
             let is_measured = matches!(plan, LogicalPlan::Analyze(_));
             let state = state.with_distributed_metrics_collection(is_measured)?;
             let stages = match plan::stages(subject, &state).await.map_err(plain_error)? {
-                Ok(stages) => crate::stop::stoppable(stages, stop, is_measured)?.data,
+                Ok(stages) if is_measured => stages,
+                Ok(stages) => in_two_passes(stages)?.data,
                 Err(cause) => return Ok(Attempt::Unsendable(cause)),
             };
-            match async { spool(watched(explain::rows(plan, stages, state.task_ctx()).await?), MEMORY_BYTES).await }
-                .await
-            {
-                Ok(rows) => Ok(Attempt::Answered(rows)),
+            let stages = crate::stop::stoppable(stages, stop, is_measured)?.data;
+            // The rows are held back until they are complete, so that the query can be run again without repeating any.
+            let complete = async {
+                let rows = watched(explain::rows(plan, stages, state.task_ctx()).await?);
+                Spool::of(rows, allowance(&*state.runtime_env().memory_pool), |_| Ok(())).await
+            };
+            match complete.await {
+                Ok(rows) => Ok(Attempt::Answered(Arc::new(rows).stream())),
                 Err(error) if is_interruption(&error) => Ok(Attempt::Interrupted(plain_error(error))),
                 Err(error) => Err(plain_error(error).context("the query failed on the workers")),
             }

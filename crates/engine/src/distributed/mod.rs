@@ -10,7 +10,6 @@ mod explain;
 mod gate;
 mod link;
 mod plan;
-mod spool;
 mod subquery;
 mod token;
 mod worker;

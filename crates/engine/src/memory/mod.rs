@@ -1,9 +1,9 @@
 //! `--memory-limit`. Operators and kept results share a pool.
 
 mod alarm;
+mod batches;
 mod capacity;
 
-use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,15 +12,13 @@ pub use alarm::{stop_queries, uncounted, watched};
 use anyhow::Result;
 use ascq_base::cleanup::AtExit;
 use ascq_base::{Error, Message, say, size};
+pub use batches::{collect, compacted, used_bytes};
 pub use capacity::{CAPACITY, held_bytes};
-use datafusion::arrow::array::{Array, ArrayData, ArrayRef, AsArray, ListArray, RecordBatch, RecordBatchOptions};
 use datafusion::common::DataFusionError;
-use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::disk_manager::DiskManagerBuilder;
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::prelude::SessionConfig;
-use futures::TryStreamExt;
 
 use crate::error::as_text;
 use crate::options::Options;
@@ -179,42 +177,4 @@ fn plain_name(consumer: &str) -> Message {
         ("TopK", "memory.top"),
     ];
     Message::new(kinds.iter().find(|(word, _)| consumer.contains(word)).map_or("memory.query", |(_, key)| key), &[])
-}
-
-/// All of `stream`, booked on `kept`.
-pub async fn collect(
-    mut stream: SendableRecordBatchStream,
-    kept: &MemoryReservation,
-) -> Result<Vec<RecordBatch>, DataFusionError> {
-    let (mut batches, mut seen) = (Vec::new(), HashSet::new());
-    while let Some(batch) = stream.try_next().await? {
-        let size = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        let batch =
-            RecordBatch::try_new_with_options(batch.schema(), batch.columns().iter().map(compact).collect(), &size)?;
-        kept.try_grow(batch.columns().iter().map(|column| new_bytes(&column.to_data(), &mut seen)).sum())?;
-        batches.push(batch);
-    }
-    Ok(batches)
-}
-
-/// Each batch from a join or a sort lists all the text buffers of its input, so the lists would multiply from query to query.
-fn compact(column: &ArrayRef) -> ArrayRef {
-    const MOST_BUFFERS: usize = 4;
-    if let Some(texts) = column.as_string_view_opt().filter(|texts| texts.data_buffers().len() > MOST_BUFFERS) {
-        return Arc::new(texts.gc());
-    }
-    match column.as_list_opt::<i32>().cloned().map(ListArray::into_parts) {
-        // A slice of a list holds the items of all the others too.
-        Some((field, offsets, items, nulls)) if offsets[0] == 0 && offsets[column.len()] as usize == items.len() => {
-            Arc::new(ListArray::new(field, offsets, compact(&items), nulls))
-        }
-        _ => column.clone(),
-    }
-}
-
-/// Batches are often slices of one large allocation, which must count once.
-fn new_bytes(data: &ArrayData, seen: &mut HashSet<usize>) -> usize {
-    let buffers = data.buffers().iter().chain(data.nulls().map(|nulls| nulls.buffer()));
-    let own: usize = buffers.filter(|b| seen.insert(b.data_ptr().addr().get())).map(|buffer| buffer.capacity()).sum();
-    own + data.child_data().iter().map(|child| new_bytes(child, seen)).sum::<usize>()
 }

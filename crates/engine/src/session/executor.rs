@@ -13,7 +13,7 @@ use crate::distributed::{Cluster, WorkerStats};
 use crate::options::Options;
 use crate::scan::ScanContext;
 use crate::state::{build_runtime, build_state, run_here};
-use crate::{memory, plain_error, small};
+use crate::{memory, plain_error, small, spool};
 
 pub(super) struct Executor {
     state: SessionState,
@@ -53,12 +53,24 @@ impl Executor {
         stop: &CancellationToken,
     ) -> Result<SendableRecordBatchStream> {
         if small::can_be_skipped(&plan).map_err(plain_error)? {
-            small::no_rows(plan, &self.state).map_err(plain_error)
-        } else if small::is_small(&plan).map_err(plain_error)? {
-            run_here(&plan, self.small_state.get_or_init(|| small::state(&self.state)), stop).await
-        } else {
-            self.stream(&plan, stop).await
+            return small::no_rows(plan, &self.state).map_err(plain_error);
         }
+        let spooled = spool::spooled_in(&plan).map_err(plain_error)?;
+        // Partitions exchange thousands of rows at a time, which of tracks is too much. Their functions use every thread anyway.
+        if spooled.iter().any(|table| spool::has_blobs(table.fields()))
+            || small::is_small(&plan).map_err(plain_error)?
+        {
+            run_here(&plan, self.small_state.get_or_init(|| small::state(&self.state)), stop).await
+        } else if spooled.is_empty() {
+            self.stream(&plan, stop).await
+        } else {
+            run_here(&plan, &self.state, stop).await
+        }
+    }
+
+    /// How much of one result stays in memory while other queries use it.
+    pub fn allowance(&self) -> usize {
+        spool::allowance(&*self.state.runtime_env().memory_pool)
     }
 
     /// An empty booking for results that are kept.

@@ -16,6 +16,7 @@ use datafusion::sql::sqlparser::ast::{Expr, Query, Value};
 use super::planner::Planner;
 use crate::library::{binding, syntax};
 use crate::repairs;
+use crate::spool::SpooledTable;
 
 /// A longer list would cost more to plan than it saves.
 const MAX_RANKS: usize = 1024;
@@ -69,16 +70,17 @@ fn rank_subquery(expr: &Expr) -> Option<&Query> {
     (syntax::normalized(column) == "rank").then_some(subquery)
 }
 
-/// Whether the plan gives one integer column from rows that are already in memory.
+/// Whether the plan gives one integer column from rows that are already computed.
 fn is_cheap(plan: &LogicalPlan) -> bool {
-    let mut in_memory = true;
+    let mut is_computed = true;
     let _ = plan.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node {
-            in_memory &= source_as_provider(&scan.source).is_ok_and(|table| table.is::<MemTable>());
+            is_computed &= source_as_provider(&scan.source)
+                .is_ok_and(|table| table.is::<MemTable>() || table.is::<SpooledTable>());
         }
         Ok(TreeNodeRecursion::Continue)
     });
-    in_memory && matches!(&plan.schema().fields()[..], [field] if field.data_type() == &DataType::Int64)
+    is_computed && matches!(&plan.schema().fields()[..], [field] if field.data_type() == &DataType::Int64)
 }
 
 /// `None` if there are too many, or a NULL, which a list would treat differently.

@@ -15,6 +15,7 @@ use datafusion::common::runtime::SpawnedTask;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::execution::memory_pool::MemoryReservation;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::memory::MemoryStream;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, try_join_all};
 use tokio_util::sync::CancellationToken;
@@ -25,6 +26,7 @@ use super::planner::Planner;
 use super::scope::Scope;
 use crate::answer::{Answer, Glossary, RowSet, Section, cell};
 use crate::library::{ColumnDoc, Finding, Params, Query, syntax};
+use crate::spool::{Spool, SpooledTable};
 use crate::{memory, plain_error};
 
 /// A named query on a location, with a value for each of its parameters.
@@ -35,7 +37,7 @@ pub(super) struct Call {
     pub params: Params,
 }
 
-type Computing = Shared<BoxFuture<'static, Result<RowSet, Error>>>;
+type Computing = Shared<BoxFuture<'static, Result<Arc<Spool>, Error>>>;
 
 pub(super) struct Run {
     pub engine: Arc<Engine>,
@@ -73,6 +75,12 @@ impl Run {
             true => self.engine.executor.stream_built_in(plan, &self.stop).await,
             false => self.engine.executor.stream(&plan, &self.stop).await,
         }
+    }
+
+    async fn spool(&self, rows: SendableRecordBatchStream) -> Result<Arc<Spool>> {
+        let spool = Spool::of(rows, self.engine.executor.allowance(), |_| Ok(())).await.map_err(plain_error)?;
+        self.kept.try_grow(spool.held_bytes).map_err(plain_error)?;
+        Ok(Arc::new(spool))
     }
 
     async fn keep(&self, rows: SendableRecordBatchStream) -> Result<RowSet> {
@@ -117,7 +125,11 @@ impl Run {
             if call.query.header.inline {
                 return Ok(Arc::new(ViewTable::new(run.plan(&call).await?, None)) as _);
             }
-            in_memory(run.rows(call).await?)
+            let spool = run.computed(call).await?;
+            match spool.held() {
+                Some(batches) => in_memory(RowSet { schema: spool.schema.clone(), batches }),
+                None => Ok(Arc::new(SpooledTable(spool)) as _),
+            }
         }
         .boxed()
     }
@@ -134,18 +146,31 @@ impl Run {
     }
 
     pub fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
+        let (run, computing) = (self.clone(), self.computed(call));
+        async move {
+            let spool = computing.await?;
+            match spool.held() {
+                Some(batches) => Ok(RowSet { schema: spool.schema.clone(), batches }),
+                None => run.keep(spool.stream()).await,
+            }
+        }
+        .boxed()
+    }
+
+    fn computed(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<Arc<Spool>>> {
         let key = format!("{:?}", (&call.query.name, call.scope.location(), &call.params));
         let run = self.clone();
         let compute = || {
             let task = SpawnedTask::spawn(async move {
                 if call.query.header.collects {
-                    return run.collected(&call).await;
+                    let RowSet { schema, batches } = run.collected(&call).await?;
+                    return run.spool(Box::pin(MemoryStream::try_new(batches, schema, None)?)).await;
                 }
                 let (rows, planning) =
                     with_busy_time(async { run.stream(run.plan(&call).await?, Some(&call.query)).await }).await;
                 let started = Instant::now();
-                let rows = run.keep(rows?).await?;
-                run.engine.record_time(&call.query.name, rows.len(), planning, started.elapsed());
+                let rows = run.spool(rows?).await?;
+                run.engine.record_time(&call.query.name, rows.rows(), planning, started.elapsed());
                 anyhow::Ok(rows)
             });
             task.map(|joined| {
