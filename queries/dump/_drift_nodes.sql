@@ -4,6 +4,7 @@
 -- one of the step before. `is_rerouted`: in this step, the runs have made different choices, such as of experts or of
 -- random numbers, or may have: an index has few statistics to show it.
 --
+-- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, input_error DOUBLE, output_error DOUBLE, parameter_error DOUBLE,
 --   relative_error DOUBLE, input_choice DOUBLE, output_choice DOUBLE, matrix_input_peak DOUBLE, matrix_input_norm DOUBLE,
 --   concentration DOUBLE, input_size DOUBLE, input_elements DOUBLE, output_size DOUBLE, output_elements DOUBLE, output_scale DOUBLE,
@@ -32,12 +33,6 @@ paired AS (
   LEFT JOIN _dump_exchanges x ON x.step = d.step AND x.rank = d.rank AND x.position = d.position AND x.entry = d.entry
   WHERE NOT c.moved
 ),
-sent AS (
-  SELECT
-    link, max(input_peak) AS peak, max(input_norm) AS norm, max(input_choice) AS choice, max(input_mean_error) AS mean_error,
-    bool_and(has_exact_inputs) AS is_exact
-  FROM paired WHERE sends GROUP BY link
-),
 received AS (
   SELECT
     p.*, s.peak AS sent_peak, s.norm AS sent_norm, s.choice AS sent_choice, s.mean_error AS sent_mean_error, s.is_exact AS sent_is_exact,
@@ -45,7 +40,7 @@ received AS (
     CASE WHEN p.hands_on THEN 0 ELSE greatest(p.output_norm, s.norm) END AS shown_norm,
     p.is_random AND p.output_peak > $peak_slack * greatest(p.input_peak, p.rounding_step) AS draws_otherwise,
     p.chooses_unseen AND max(p.output_peak) OVER (PARTITION BY p.step, p.rank ORDER BY p.place, p.entry) > 0 AS may_choose_otherwise
-  FROM sent s RIGHT JOIN paired p ON s.link = p.link AND p.receives
+  FROM _drift_sent s RIGHT JOIN paired p ON s.link = p.link AND p.receives
 ),
 usual AS (
   SELECT step, rank, lag(peak) OVER (PARTITION BY rank ORDER BY step) AS peak

@@ -4,6 +4,7 @@
 -- `is_far`: it differs by more than rounding, whoever's doing that is. `is_plain`: it would stand even after another fault,
 -- which can put errors of any size into single elements without showing in their statistics.
 --
+-- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, place BIGINT, node TEXT, kind TEXT, name TEXT, direction TEXT,
 --   communicates BOOLEAN, is_random BOOLEAN, inputs_are_known BOOLEAN, hands_on BOOLEAN, is_far BOOLEAN, adds BOOLEAN,
 --   meets BOOLEAN, is_plain BOOLEAN, is_exact BOOLEAN, input_error DOUBLE, output_error DOUBLE, parameter_error DOUBLE, score DOUBLE,

@@ -1,5 +1,6 @@
 -- Each node with the verdict of its comparison.
 --
+-- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, parent TEXT, source TEXT, stack TEXT[], mode TEXT, why_unpaired TEXT,
 --   baseline_step BIGINT, baseline_rank BIGINT, baseline_node TEXT, input_error DOUBLE, output_error DOUBLE, status TEXT,
 --   precision_index DOUBLE

@@ -1,5 +1,6 @@
 -- Each node with its counterpart in the baseline, if it has one.
 --
+-- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, prefix TEXT, name TEXT, direction TEXT, call_index BIGINT,
 --   parent TEXT, parent_path TEXT, source TEXT, stack TEXT[], pairing TEXT, baseline_step BIGINT, baseline_rank BIGINT,
 --   baseline_position BIGINT, baseline_node TEXT, moved BOOLEAN

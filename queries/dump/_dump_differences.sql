@@ -3,6 +3,7 @@
 -- `input_error` and `output_error` are the worst of all values. The pairs `_peak` and `_norm` are those of floating-point values, from any
 -- figure and from the Norm alone. In them, a vector beside a matrix, such as a bias, counts only as far as it is large enough to matter.
 --
+-- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, entry BIGINT, input_error DOUBLE, output_error DOUBLE, parameter_error DOUBLE,
 --   relative_error DOUBLE, input_choice DOUBLE, output_choice DOUBLE, matrix_input_peak DOUBLE, matrix_input_norm DOUBLE,
 --   concentration DOUBLE, input_size DOUBLE, input_elements DOUBLE, output_size DOUBLE, output_elements DOUBLE, output_scale DOUBLE,

@@ -12,7 +12,8 @@ tensors AS (
       direction = 'backward' OR node LIKE '%Distributed.%'
       OR (side = 'input' AND kind = 'api' AND (slot = 'out' OR (ordinal = 0 AND regexp_like(name, '[^_]_$|^__(i[a-z]+|setitem)__$'))))
     ) OVER (PARTITION BY step, rank, max, min, norm) AS is_changed
-  FROM dump_tensors WHERE md5 IS NOT NULL AND max IS NOT NULL
+  FROM dump_tensors
+  WHERE rank IN (SELECT rank FROM _dump_files WHERE has_checksums IS NOT FALSE) AND md5 IS NOT NULL AND max IS NOT NULL
 ),
 sums AS (
   SELECT step, rank, md5, count(DISTINCT max) > 1 OR count(DISTINCT min) > 1 AS is_wrong, bool_or(is_changed) AS is_changed

@@ -3,6 +3,7 @@
 -- `spelling` leaves out what two frameworks spell differently: `Cell` and `Module`, `Mint` and `Torch`, and classes.
 -- Under exact pairing only an API that one run calls more often has rows. Its `turn` says which of the calls from its line and module it is.
 --
+-- @by-rank
 -- @columns is_baseline BOOLEAN, step BIGINT, rank BIGINT, position BIGINT, turn TEXT
 WITH
 counts AS (SELECT step, rank, api, count(*) AS calls FROM _dump_scopes GROUP BY ALL),

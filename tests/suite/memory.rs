@@ -1,6 +1,8 @@
 //! `--memory-limit`: what can spill does, and the rest fails with advice.
 
-use crate::support::{Outcome, Scratch, ascq, command_after};
+use serde_json::json;
+
+use crate::support::{Outcome, SAMPLE, Scratch, Verdict, ascq, command, command_after, simulated};
 
 /// Some 100 bytes in each row, in no order.
 fn wide_rows(count: usize) -> String {
@@ -60,14 +62,49 @@ fn a_window_that_no_pool_counts_is_stopped() {
 }
 
 #[test]
-fn the_results_of_named_queries_count() {
+fn a_large_named_query_waits_on_disk_for_others_but_counts_as_an_answer() {
     let scratch = Scratch::new();
     std::fs::write(scratch.at("wide.sql"), format!("-- Many rows.\nSELECT * FROM {}", wide_rows(200_000))).unwrap();
-    let count =
-        |limit| ascq(&["sql", "SELECT count(*) FROM wide", "--queries", &scratch.at(""), "--memory-limit", limit]);
-    count("8M").exits(2).says("keeping the result");
-    count("80M").exits(0);
-    count("plenty").exits(2).says("is not a size");
+    let run = |folder: &str, args: &[&str], limit| {
+        Outcome::of(command().env("TMPDIR", folder).args(args).args(["--json", "--queries", &scratch.at(""), "--memory-limit", limit]))
+    };
+    let sql = ["sql", "SELECT sum(id) AS ids, sum(length(label)) > 16e6 AS is_whole FROM wide"];
+    for folder in [scratch.at(""), scratch.at("missing")] {
+        assert_eq!(run(&folder, &sql, "8M").exits(0).json(), json!([{"ids": 19_999_900_000i64, "is_whole": true}]));
+    }
+    run(&scratch.at(""), &["run", "wide", SAMPLE], "8M").exits(2).says("keeping the result");
+    run(&scratch.at(""), &sql, "plenty").exits(2).says("is not a size");
+}
+
+#[test]
+fn a_verdict_is_the_same_when_calls_and_tracks_wait_on_disk() {
+    let job = simulated("--workload moe --fused --tp 2 --dp 4 --steps 3 --fault degraded_hardware:rank=3,factor=1.3");
+    let data = job.path().to_str().unwrap();
+    let is_spooled = |table: &str, limit| {
+        let plan = ascq(&["sql", &format!("EXPLAIN SELECT * FROM {table}"), data, "--memory-limit", limit, "--json"]);
+        plan.exits(0).stdout.contains("SpoolExec")
+    };
+    for table in ["_calls", "_kernel_pieces", "_model"] {
+        assert!(is_spooled(table, "16M") && !is_spooled(table, "4G"), "{table}");
+    }
+    let answer = |limit| ascq(&["run", "why-slow", data, "--memory-limit", limit, "--json"]).exits(0).json();
+    assert_eq!(answer("16M"), answer("4G"));
+    Verdict::with(&job, &["--memory-limit", "16M"]).says("conclusion", "Rank 3 is a slow card");
+}
+
+#[test]
+fn a_query_by_rank_sees_each_rank_whole_and_only_a_few_at_a_time() {
+    let scratch = Scratch::new();
+    let queries = [
+        ("many", "-- Rows.\nSELECT value / 3000 AS rank, value AS n FROM range(30000)"),
+        ("few", "-- Has a rank that the other lacks.\nSELECT value AS rank FROM range(11)"),
+        ("joined", "-- Counts.\n-- @by-rank\nSELECT f.rank, count(n) AS n, count(*) OVER () AS together FROM few f LEFT JOIN many m ON m.rank = f.rank GROUP BY f.rank"),
+    ];
+    queries.iter().for_each(|(name, sql)| std::fs::write(scratch.at(&format!("{name}.sql")), sql).unwrap());
+    let sql = "SELECT count(*) AS ranks, sum(n) AS n, max(together) AS together FROM joined";
+    let counts = |limit| ascq(&["sql", sql, "--queries", &scratch.at(""), "--memory-limit", limit, "--json"]).exits(0).json();
+    assert_eq!(counts("4G"), json!([{"ranks": 11, "n": 30000, "together": 11}]));
+    assert_eq!(counts("16M"), json!([{"ranks": 11, "n": 30000, "together": 2}]));
 }
 
 #[test]

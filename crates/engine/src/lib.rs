@@ -1,6 +1,7 @@
 //! Plans and runs SQL and named queries over a location, in this process or on workers.
 
 pub mod answer;
+mod by_rank;
 pub mod distributed;
 mod error;
 pub mod library;

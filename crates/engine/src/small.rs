@@ -7,18 +7,12 @@ use datafusion::catalog::MemTable;
 use datafusion::common::Result;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, TableScan};
 use datafusion::physical_plan::EmptyRecordBatchStream;
 
 /// One thread gets through this much in less time than it takes to plan for several.
 const SMALL_BYTES: usize = 2 << 20;
-
-/// `usual`, for small plans.
-pub fn state(usual: &SessionState) -> SessionState {
-    let config = usual.config().clone().with_target_partitions(1);
-    SessionStateBuilder::new_from_existing(usual.clone()).with_config(config).build()
-}
 
 pub fn is_small(plan: &LogicalPlan) -> Result<bool> {
     let mut left = SMALL_BYTES;

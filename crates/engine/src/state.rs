@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream};
 use datafusion::prelude::SessionConfig;
 use tokio_util::sync::CancellationToken;
 
@@ -41,7 +41,20 @@ pub(crate) async fn run_here(
     stop: &CancellationToken,
 ) -> Result<SendableRecordBatchStream> {
     let physical = state.create_physical_plan(plan).await.map_err(plain_error)?;
-    let physical = spool::in_two_passes(physical).map_err(plain_error)?.data;
-    let physical = stop::stoppable(physical, stop, false).map_err(plain_error)?.data;
-    execute_stream(physical, state.task_ctx()).map(memory::watched).map_err(plain_error)
+    start(physical, state, stop).map_err(plain_error)
+}
+
+pub(crate) fn start(
+    plan: Arc<dyn ExecutionPlan>,
+    state: &SessionState,
+    stop: &CancellationToken,
+) -> datafusion::common::Result<SendableRecordBatchStream> {
+    let plan = stop::stoppable(spool::in_two_passes(plan)?.data, stop, false)?.data;
+    execute_stream(plan, state.task_ctx()).map(memory::watched)
+}
+
+/// `usual`, planning for another number of threads.
+pub(crate) fn with_partitions(usual: &SessionState, partitions: usize) -> SessionState {
+    let config = usual.config().clone().with_target_partitions(partitions);
+    SessionStateBuilder::new_from_existing(usual.clone()).with_config(config).build()
 }

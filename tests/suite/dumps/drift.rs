@@ -160,3 +160,21 @@ fn with_modules_only_the_rank_that_gave_a_sharded_layer_the_difference_is_named(
     };
     assert_eq!(lines(&job(1.1).against(&job(1.0), "drift-origin").exits(0), "rank cause"), ["1 input"]);
 }
+
+#[test]
+fn large_dumps_are_compared_rank_by_rank_with_the_same_answers() {
+    let job = |fault: f64| {
+        let rank = |rank: usize| {
+            let size = |index: usize| if rank == 1 && index >= 300 { fault } else { 1.0 };
+            let op = |index| node(&format!("Torch.gelu.{index}.forward"), &[t(size(index))], &[t(size(index + 1))]);
+            (0..400).map(op).chain([all_reduce(0, size(400), 2.0 + fault)]).collect()
+        };
+        Dump::of([0, 1, 2].map(rank))
+    };
+    let (run, baseline) = (job(1.5), job(1.0));
+    let answer = |query, limit| run.run(query, &["--baseline", &baseline.path(""), "--memory-limit", limit]).exits(0);
+    assert_eq!(lines(&answer("drift-origin", "16M"), "rank node ranks_reached"), ["1 Torch.gelu.299 [0,1,2]"]);
+    for query in ["drift-suspects", "dump-compare"] {
+        assert_eq!(answer(query, "16M").json(), answer(query, "4G").json(), "{query}");
+    }
+}

@@ -10,20 +10,24 @@ use super::{NONE, Task, Track};
 /// A task as numbers that are mostly small or zero, given the task before it. The commonest come first.
 type Numbers = [i64; 19];
 
-/// Room for the mask and the numbers of any task, and for the whole word that is read or written at each.
+/// So many are common. Most tasks have none of the others, which have a mask of their own.
+const COMMON: usize = 7;
+
+/// Room for the masks and the numbers of any task, and for the whole word that is read or written at each.
 const MOST_BYTES: usize = 20 * 9;
 
-/// Each task is a mask of its numbers that are not zero, and then those. All are variable-length integers.
+/// Each task is a mask of its numbers that are not zero, and then those, as variable-length integers.
 #[derive(Debug)]
 pub struct Packed {
     bytes: Vec<u8>,
+    used: usize,
     count: usize,
     last: Task,
 }
 
 impl Default for Packed {
     fn default() -> Self {
-        Packed { bytes: Vec::new(), count: 0, last: Task::new(0, 0, 0, NONE) }
+        Packed { bytes: Vec::new(), used: 0, count: 0, last: Task::new(0, 0, 0, NONE) }
     }
 }
 
@@ -38,26 +42,29 @@ impl Packed {
         self.count == 0
     }
 
+    #[inline]
     pub fn push(&mut self, task: &Task) {
-        let numbers = numbers(task, &self.last, self.count as i64);
-        let mut mask = numbers.iter().rev().fold(0u64, |mask, &number| mask << 1 | u64::from(number != 0));
-        let before = self.bytes.len();
-        self.bytes.resize(before + MOST_BYTES, 0);
-        let room = &mut self.bytes[before..];
-        let mut used = write(room, mask);
-        while mask != 0 {
-            let number = numbers[mask.trailing_zeros() as usize];
-            used += write(&mut room[used..], (number << 1 ^ number >> 63) as u64);
-            mask &= mask - 1;
+        if self.bytes.len() < self.used + MOST_BYTES {
+            self.bytes.resize(self.used + 16 * MOST_BYTES, 0);
         }
-        self.bytes.truncate(before + used);
-        (self.count, self.last) = (self.count + 1, *task);
+        let (numbers, room) =
+            (numbers(task, &self.last, self.count as i64), &mut self.bytes[self.used..][..MOST_BYTES]);
+        let (common, rare) = numbers.split_at(COMMON);
+        let has_rare = rare.iter().fold(0, |any, number| any | number) != 0;
+        let (mask, mut used) = write_group(common, room, 1);
+        room[0] = mask as u8 | u8::from(has_rare) << COMMON;
+        if has_rare {
+            let (mask, end) = write_group(rare, room, used + 2);
+            room[used..used + 2].copy_from_slice(&mask.to_le_bytes());
+            used = end;
+        }
+        (self.used, self.count, self.last) = (self.used + used, self.count + 1, *task);
     }
 
     /// `mark`, then `header`, then the tasks.
     pub fn after(&self, mark: &[u8], header: &impl Serialize) -> Vec<u8> {
         let header = postcard::to_extend(&(header, self.count), mark.to_vec()).expect("a vector takes any bytes");
-        [&header[..], &self.bytes, &[0; 8]].concat()
+        [&header[..], &self.bytes[..self.used], &[0; 8]].concat()
     }
 }
 
@@ -86,11 +93,11 @@ impl Track {
 fn tasks_in(count: usize, mut bytes: &[u8]) -> Option<Vec<Task>> {
     let (mut tasks, mut last) = (Vec::with_capacity(count.min(bytes.len())), Packed::default().last);
     for index in 0..count {
-        let (mut mask, mut numbers) = (read(&mut bytes)?, Numbers::default());
-        while mask != 0 {
-            let number = read(&mut bytes)?;
-            *numbers.get_mut(mask.trailing_zeros() as usize)? = (number >> 1) as i64 ^ -((number & 1) as i64);
-            mask &= mask - 1;
+        let (mask, mut numbers) = (*bytes.split_off_first()?, Numbers::default());
+        read_group(&mut numbers[..COMMON], mask.into(), &mut bytes)?;
+        if mask >> COMMON == 1 {
+            let mask = u16::from_le_bytes([*bytes.split_off_first()?, *bytes.split_off_first()?]);
+            read_group(&mut numbers[COMMON..], mask, &mut bytes)?;
         }
         last = task(&numbers, &last, index as i64);
         tasks.push(last);
@@ -98,7 +105,32 @@ fn tasks_in(count: usize, mut bytes: &[u8]) -> Option<Vec<Task>> {
     (bytes.len() == 8).then_some(tasks)
 }
 
+/// Gives the mask, and where the numbers end.
+#[inline(always)]
+fn write_group(numbers: &[i64], room: &mut [u8], mut used: usize) -> (u16, usize) {
+    let mut mask = 0;
+    for (nth, &number) in numbers.iter().enumerate() {
+        if number != 0 {
+            mask |= 1 << nth;
+            used += write(&mut room[used..], (number << 1 ^ number >> 63) as u64);
+        }
+    }
+    (mask, used)
+}
+
+#[inline(always)]
+fn read_group(numbers: &mut [i64], mask: u16, bytes: &mut &[u8]) -> Option<()> {
+    for (nth, number) in numbers.iter_mut().enumerate() {
+        if mask >> nth & 1 == 1 {
+            let folded = read(bytes)?;
+            *number = (folded >> 1) as i64 ^ -((folded & 1) as i64);
+        }
+    }
+    Some(())
+}
+
 /// The first byte's trailing zeros count the bytes that follow, so a number takes one step and no loop.
+#[inline(always)]
 fn write(room: &mut [u8], number: u64) -> usize {
     let length = (number | 1).ilog2() as usize / 7 + 1;
     if length > 8 {
@@ -110,6 +142,7 @@ fn write(room: &mut [u8], number: u64) -> usize {
     length
 }
 
+#[inline(always)]
 fn read(bytes: &mut &[u8]) -> Option<u64> {
     let word = u64::from_le_bytes(*bytes.first_chunk()?);
     let length = word.trailing_zeros() as usize + 1;
@@ -122,6 +155,7 @@ fn read(bytes: &mut &[u8]) -> Option<u64> {
     Some(word << (64 - 8 * length) >> (64 - 7 * length))
 }
 
+#[inline(always)]
 fn numbers(task: &Task, before: &Task, index: i64) -> Numbers {
     let back = |other: u32| if other == NONE { 0 } else { 2 * (index - i64::from(other)) - 1 };
     let meeting = |nth: usize| i64::from(task.meetings[nth].wrapping_add(1));
@@ -150,6 +184,7 @@ fn numbers(task: &Task, before: &Task, index: i64) -> Numbers {
     ]
 }
 
+#[inline(always)]
 fn task(numbers: &Numbers, before: &Task, index: i64) -> Task {
     let back = |at: usize| if numbers[at] == 0 { NONE } else { index.wrapping_sub((numbers[at] >> 1) + 1) as u32 };
     let meeting = |at: usize| (numbers[at] as u32).wrapping_sub(1);

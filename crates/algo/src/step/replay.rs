@@ -124,3 +124,90 @@ impl Progress<'_> {
         (0..self.routes.len()).filter(|&number| !left(number).is_empty()).min_by_key(recorded_start)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rand::{Rng, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+    use crate::step::edges::QUEUED_NS;
+    use crate::step::{Class, Kind, SharedClasses, Task, Timing, Track};
+
+    const TASKS: usize = 120;
+
+    /// The nth tasks of all ranks are a meeting, or all are kernels. Each waits for any few before it.
+    fn any_track(meets: &[bool], random: &mut ChaCha8Rng) -> (Track, Vec<Timing>) {
+        let none = String::new;
+        let class = |kind| Arc::new(Class { kind, name: none(), detail: none(), dtypes: none(), is_cube: false });
+        let task = |index: usize| {
+            let mut earlier = |chance| {
+                let back = random.random_range(1..20);
+                index.checked_sub(back).filter(|_| random.random_bool(chance)).map_or(NONE, |other| other as u32)
+            };
+            let (after, behind) = ([earlier(0.95), earlier(0.4), earlier(0.2)], earlier(0.5));
+            let meetings = [if meets[index] { index as u32 } else { NONE }, NONE, NONE, NONE];
+            let task = Task { after, behind, meetings, ..Task::new(index as i64 * 1000, 0, meets[index].into(), 0) };
+            let timing = Timing {
+                delay: random.random_range(-2000..2 * QUEUED_NS),
+                own: random.random_range(0..50_000),
+                keeps_lead: random.random_bool(0.8),
+                needs_call: random.random_bool(0.8),
+            };
+            (Task { lead: random.random_range(0..300_000), ..task }, timing)
+        };
+        let (tasks, timings) = (0..TASKS).map(task).unzip();
+        (Track::new(0, vec![class(Kind::Kernel), class(Kind::Collective)], tasks), timings)
+    }
+
+    fn task_by_task(ranks: &[(Track, Vec<Timing>)], meets: &[bool]) -> Vec<i64> {
+        let (mut starts, mut ends) = (vec![Vec::<i64>::new(); ranks.len()], vec![Vec::<i64>::new(); ranks.len()]);
+        for index in 0..TASKS {
+            for (((track, timings), starts), ends) in ranks.iter().zip(&mut starts).zip(&ends) {
+                let (task, timing) = (track.tasks[index], timings[index]);
+                let ready = task.after().filter(|&other| timing.needs_call || !meets[other]).map(|other| ends[other]);
+                starts.push(match ready.max() {
+                    None => starts.first().map_or(timing.delay, |first| first + task.start),
+                    Some(ready) if task.behind != NONE && timing.keeps_lead => {
+                        (ready + timing.delay.min(QUEUED_NS)).max(starts[task.behind as usize] + task.lead)
+                    }
+                    Some(ready) => ready + timing.delay,
+                });
+            }
+            let all_came = starts.iter().map(|starts| starts[index]).max().filter(|_| meets[index]);
+            for (((_, timings), starts), ends) in ranks.iter().zip(&starts).zip(&mut ends) {
+                ends.push(all_came.unwrap_or(starts[index]) + timings[index].own);
+            }
+        }
+        ends.iter().map(|ends| *ends.iter().max().unwrap()).collect()
+    }
+
+    fn by_routes(ranks: &[(Track, Vec<Timing>)]) -> Vec<i64> {
+        let outlines: Vec<_> = ranks.iter().map(|(track, _)| track.outline(&SharedClasses::default())).collect();
+        Replay::new(&outlines).ends(&ranks.iter().map(|(track, timings)| Route::of(track, timings)).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn routes_end_when_their_tasks_would() {
+        for seed in 0..200 {
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            let meets: Vec<_> = (0..TASKS).map(|_| random.random_bool(0.2)).collect();
+            let ranks: Vec<_> = (0..3).map(|_| any_track(&meets, &mut random)).collect();
+            assert_eq!(by_routes(&ranks), task_by_task(&ranks, &meets), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn of_calls_that_wait_in_a_circle_the_earliest_goes_on() {
+        let rank = |order: [u32; 2], start: i64| {
+            let (mut track, mut timings) = any_track(&[true; TASKS], &mut ChaCha8Rng::seed_from_u64(0));
+            let call = |nth: usize, after| Task { meetings: [order[nth], NONE, NONE, NONE], after, ..Task::new(start, 0, 1, 0) };
+            track.tasks = vec![call(0, [NONE; 3]), call(1, [0, NONE, NONE])];
+            timings = vec![Timing { delay: 0, own: 10, needs_call: true, ..timings[0] }; 2];
+            (track, timings)
+        };
+        assert_eq!(by_routes(&[rank([0, 1], 0), rank([1, 0], 5)]), [20, 30]);
+    }
+}

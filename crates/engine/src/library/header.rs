@@ -26,6 +26,8 @@ pub struct Header {
     /// It has no SQL: its rows are those of all queries that are `@into` it.
     pub collects: bool,
     pub inline: bool,
+    /// A rank's rows follow from that rank's rows of each table alone.
+    pub by_rank: bool,
     /// Without a baseline it has no rows, instead of failing.
     pub optional_baseline: bool,
 }
@@ -127,7 +129,7 @@ impl Header {
         let (name, rest) = first_word(all);
         let name = sql_name(name);
         ensure!(
-            !name.is_empty() || ["@inline", "@finding", "@optional-baseline", "@collects"].contains(&tag),
+            !name.is_empty() || ["@inline", "@by-rank", "@finding", "@optional-baseline", "@collects"].contains(&tag),
             "{tag} needs a name"
         );
         let (kind, rest) = first_word(rest);
@@ -158,9 +160,10 @@ impl Header {
             "@notes" => self.notes.push(name),
             "@finding" => self.finding = Some(if name.is_empty() { Finding::AnyRow } else { Finding::TrueIn(name) }),
             "@inline" => self.inline = true,
+            "@by-rank" => self.by_rank = true,
             "@optional-baseline" => self.optional_baseline = true,
             _ => bail!(
-                "{tag} is no tag; use @param, @threshold, @column, @columns, @finding, @undecided, @notes, @into, @collects, @inline, @optional-baseline, @section, @bar or @main"
+                "{tag} is no tag; use @param, @threshold, @column, @columns, @finding, @undecided, @notes, @into, @collects, @inline, @by-rank, @optional-baseline, @section, @bar or @main"
             ),
         }
         Ok(())

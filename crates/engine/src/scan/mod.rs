@@ -11,6 +11,7 @@ use ascq_base::{Diagnostics, Progress};
 use ascq_read::store::Input;
 pub use exec::{ScanExec, ScanSpec, share_out};
 pub(crate) use provider::{PartsFn, is_lazy_table, lazy_table};
+pub(crate) use prune::selection_of;
 use tokio::sync::Semaphore;
 
 /// What scans need from the process they run in. It is an extension of the session's configuration, on workers too.

@@ -71,11 +71,14 @@ impl Engine {
         Error::of(error, ErrorKind::BadQuery).in_language(self.options.lang)
     }
 
-    /// With `ASCQ_TRACE` set, each named query reports its rows and times. It does not count waiting for the queries that it uses.
+    /// With `ASCQ_TRACE` set, each named query reports its rows and times, and the process's memory. It does not count waiting for the queries that it uses.
     pub fn record_time(&self, query: &str, rows: usize, planning: Duration, running: Duration) {
         if std::env::var_os("ASCQ_TRACE").is_some() {
             let [planning, running] = [planning, running].map(|time| time.as_secs_f64() * 1e3);
-            self.diagnostics.note(format!("{query}: {rows} rows, planned in {planning:.1} ms, run in {running:.1} ms"));
+            let held = memory::held_bytes().unwrap_or_default() >> 20;
+            self.diagnostics.note(format!(
+                "{query}: {rows} rows, planned in {planning:.1} ms, run in {running:.1} ms, then {held} MiB held"
+            ));
         }
     }
 }

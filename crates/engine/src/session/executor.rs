@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use crate::distributed::{Cluster, WorkerStats};
 use crate::options::Options;
 use crate::scan::ScanContext;
-use crate::state::{build_runtime, build_state, run_here};
-use crate::{memory, plain_error, small, spool};
+use crate::state::{build_runtime, build_state, run_here, with_partitions};
+use crate::{by_rank, memory, plain_error, small, spool};
 
 pub(super) struct Executor {
     state: SessionState,
@@ -57,15 +57,24 @@ impl Executor {
         }
         let spooled = spool::spooled_in(&plan).map_err(plain_error)?;
         // Partitions exchange thousands of rows at a time, which of tracks is too much. Their functions use every thread anyway.
-        if spooled.iter().any(|table| spool::has_blobs(table.fields()))
+        if spooled.iter().any(|table| spool::has_blobs(table.schema.fields()))
             || small::is_small(&plan).map_err(plain_error)?
         {
-            run_here(&plan, self.small_state.get_or_init(|| small::state(&self.state)), stop).await
+            run_here(&plan, self.small_state.get_or_init(|| with_partitions(&self.state, 1)), stop).await
         } else if spooled.is_empty() {
             self.stream(&plan, stop).await
         } else {
             run_here(&plan, &self.state, stop).await
         }
+    }
+
+    /// `None` if it is small enough to be run like any other.
+    pub async fn stream_by_rank(
+        &self,
+        plan: &LogicalPlan,
+        stop: &CancellationToken,
+    ) -> Result<Option<SendableRecordBatchStream>> {
+        by_rank::run(plan, &self.state, self.allowance(), stop).await.map_err(plain_error)
     }
 
     /// How much of one result stays in memory while other queries use it.

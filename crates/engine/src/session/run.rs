@@ -145,6 +145,16 @@ impl Run {
         planner.plan(call.query.statement()?.clone()).await
     }
 
+    async fn begin(self: &Arc<Self>, call: &Call) -> Result<SendableRecordBatchStream> {
+        let plan = self.plan(call).await?;
+        if call.query.header.by_rank
+            && let Some(rows) = self.engine.executor.stream_by_rank(&plan, &self.stop).await?
+        {
+            return Ok(rows);
+        }
+        self.stream(plan, Some(&call.query)).await
+    }
+
     pub fn rows(self: &Arc<Self>, call: Call) -> BoxFuture<'static, Result<RowSet>> {
         let (run, computing) = (self.clone(), self.computed(call));
         async move {
@@ -166,8 +176,7 @@ impl Run {
                     let RowSet { schema, batches } = run.collected(&call).await?;
                     return run.spool(Box::pin(MemoryStream::try_new(batches, schema, None)?)).await;
                 }
-                let (rows, planning) =
-                    with_busy_time(async { run.stream(run.plan(&call).await?, Some(&call.query)).await }).await;
+                let (rows, planning) = with_busy_time(run.begin(&call)).await;
                 let started = Instant::now();
                 let rows = run.spool(rows?).await?;
                 run.engine.record_time(&call.query.name, rows.rows(), planning, started.elapsed());

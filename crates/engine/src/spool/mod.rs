@@ -3,13 +3,15 @@
 mod table;
 mod window;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ascq_base::selection::IdSet;
 use ascq_base::shelf::{Shelf, Shelved};
-use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::buffer::Buffer;
-use datafusion::arrow::compute::concat_batches;
-use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::compute::{concat_batches, max, min};
+use datafusion::arrow::datatypes::{DataType, Int64Type, Schema, SchemaRef};
 use datafusion::arrow::ipc::reader::StreamDecoder;
 use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::common::{Result, exec_datafusion_err};
@@ -37,7 +39,12 @@ pub struct Spool {
 #[derive(Debug)]
 enum Chunk {
     Held(RecordBatch),
-    Shelved { rows: usize, columns: Vec<Shelved> },
+    Shelved {
+        rows: usize,
+        columns: Vec<Shelved>,
+        /// The lowest and the highest, if it has that column.
+        ranks: Option<(i64, i64)>,
+    },
 }
 
 impl Chunk {
@@ -47,6 +54,12 @@ impl Chunk {
             Chunk::Shelved { rows, .. } => *rows,
         }
     }
+}
+
+pub const RANK: &str = "rank";
+
+pub fn rank_column(schema: &Schema) -> Option<usize> {
+    schema.column_with_name(RANK).filter(|(_, field)| *field.data_type() == DataType::Int64).map(|(index, _)| index)
 }
 
 /// How much of one result stays in memory. A report keeps a hundred.
@@ -101,12 +114,39 @@ impl Spool {
             Ok(shelf.put(&bytes))
         };
         let columns = (0..batch.num_columns()).map(shelve).collect::<Result<_>>()?;
-        self.chunks.push(Chunk::Shelved { rows: batch.num_rows(), columns });
+        let ranks = rank_column(&self.schema).map(|index| batch.column(index).as_primitive::<Int64Type>());
+        let ranks = ranks.and_then(|ranks| min(ranks).zip(max(ranks)));
+        self.chunks.push(Chunk::Shelved { rows: batch.num_rows(), columns, ranks });
         Ok(())
     }
 
     pub fn rows(&self) -> usize {
         self.chunks.iter().map(Chunk::rows).sum()
+    }
+
+    pub fn rows_by_rank(&self) -> Result<BTreeMap<i64, usize>> {
+        let mut counts = BTreeMap::new();
+        for chunk in 0..self.chunks.len() {
+            for ranks in self.columns(chunk, rank_column(&self.schema).into_iter())? {
+                ranks
+                    .as_primitive::<Int64Type>()
+                    .iter()
+                    .flatten()
+                    .for_each(|rank| *counts.entry(rank).or_default() += 1);
+            }
+        }
+        Ok(counts)
+    }
+
+    /// The chunks that may hold one of `ranks`.
+    fn chunks_of(&self, ranks: Option<&IdSet>) -> Vec<usize> {
+        let may_hold = |&chunk: &usize| match (&self.chunks[chunk], ranks) {
+            (Chunk::Shelved { ranks: Some((low, high)), .. }, Some(ranks)) => {
+                ranks.ranges().iter().any(|(first, last)| first <= high && last >= low)
+            }
+            _ => true,
+        };
+        (0..self.chunks.len()).filter(may_hold).collect()
     }
 
     /// `None` unless all of its rows are in memory.

@@ -12,7 +12,7 @@ use datafusion::common::{Result, Statistics};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, LogicalPlan, TableType};
+use datafusion::logical_expr::{Expr, LogicalPlan, TableProviderFilterPushDown, TableType};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::coop::make_cooperative;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
@@ -21,22 +21,23 @@ use datafusion::physical_plan::{
 };
 
 use super::Spool;
+use crate::scan::selection_of;
 
 #[derive(Debug)]
 pub struct SpooledTable(pub Arc<Spool>);
 
-/// The columns of each spool that `plan` reads.
-pub fn spooled_in(plan: &LogicalPlan) -> Result<Vec<SchemaRef>> {
-    let mut schemas = Vec::new();
+/// Those that `plan` reads.
+pub fn spooled_in(plan: &LogicalPlan) -> Result<Vec<Arc<Spool>>> {
+    let mut spools = Vec::new();
     plan.apply_with_subqueries(|node| {
         if let LogicalPlan::TableScan(scan) = node
-            && source_as_provider(&scan.source).is_ok_and(|table| table.is::<SpooledTable>())
+            && let Ok(table) = source_as_provider(&scan.source)
         {
-            schemas.push(scan.source.schema());
+            spools.extend(table.downcast_ref::<SpooledTable>().map(|table| table.0.clone()));
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
-    Ok(schemas)
+    Ok(spools)
 }
 
 pub fn has_blobs(fields: &Fields) -> bool {
@@ -56,34 +57,44 @@ impl TableProvider for SpooledTable {
         TableType::Base
     }
 
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
     async fn scan(
         &self,
         _: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _: &[Expr],
+        filters: &[Expr],
         _: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.cloned().unwrap_or_else(|| (0..self.0.schema.fields().len()).collect());
-        SpoolExec::plan(self.0.clone(), columns, 1)
+        SpoolExec::plan(self.0.clone(), self.0.chunks_of(selection_of(filters).ranks.as_ref()), columns, 1)
     }
 }
 
 #[derive(Debug)]
 struct SpoolExec {
     spool: Arc<Spool>,
+    chunks: Vec<usize>,
     columns: Vec<usize>,
     properties: Arc<PlanProperties>,
 }
 
 impl SpoolExec {
-    fn plan(spool: Arc<Spool>, columns: Vec<usize>, partitions: usize) -> Result<Arc<dyn ExecutionPlan>> {
+    fn plan(
+        spool: Arc<Spool>,
+        chunks: Vec<usize>,
+        columns: Vec<usize>,
+        partitions: usize,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let properties = PlanProperties::new(
             EquivalenceProperties::new(Arc::new(spool.schema.project(&columns)?)),
             Partitioning::UnknownPartitioning(partitions),
             EmissionType::Incremental,
             Boundedness::Bounded,
         );
-        Ok(Arc::new(SpoolExec { spool, columns, properties: Arc::new(properties) }))
+        Ok(Arc::new(SpoolExec { spool, chunks, columns, properties: Arc::new(properties) }))
     }
 }
 
@@ -118,22 +129,25 @@ impl ExecutionPlan for SpoolExec {
     }
 
     fn repartitioned(&self, partitions: usize, _: &ConfigOptions) -> Result<Option<Arc<dyn ExecutionPlan>>> {
-        Self::plan(self.spool.clone(), self.columns.clone(), partitions).map(Some)
+        Self::plan(self.spool.clone(), self.chunks.clone(), self.columns.clone(), partitions).map(Some)
     }
 
     /// They choose the side of a join that is held in memory.
     fn statistics_from_inputs(&self, _: &[Arc<Statistics>], args: &StatisticsArgs) -> Result<Arc<Statistics>> {
         let parts = args.partition().map_or(1, |_| self.properties.partitioning.partition_count());
-        let bytes = self.spool.bytes * self.columns.len() / self.spool.schema.fields().len().max(1);
+        let rows = self.chunks.iter().map(|&chunk| self.spool.chunks[chunk].rows()).sum::<usize>() / parts;
+        let row_bytes =
+            self.spool.bytes * self.columns.len() / (self.spool.schema.fields().len() * self.spool.rows()).max(1);
         Ok(Arc::new(Statistics {
-            num_rows: Precision::Inexact(self.spool.rows() / parts),
-            total_byte_size: Precision::Inexact(bytes / parts),
+            num_rows: Precision::Inexact(rows),
+            total_byte_size: Precision::Inexact(rows * row_bytes),
             ..Statistics::new_unknown(&self.schema())
         }))
     }
 
     fn execute(&self, partition: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let chunks = (partition..self.spool.chunks.len()).step_by(self.properties.partitioning.partition_count());
+        let chunks =
+            self.chunks.clone().into_iter().skip(partition).step_by(self.properties.partitioning.partition_count());
         Ok(make_cooperative(self.spool.clone().stream_of(chunks, (self.schema(), self.columns.clone()))))
     }
 }

@@ -19,7 +19,22 @@ pub fn integer(text: &[u8]) -> Option<i64> {
 #[inline]
 fn digits(text: &[u8]) -> Option<i64> {
     let push = |sum: i64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + i64::from(byte - b'0'));
-    if (1..=18).contains(&text.len()) { text.iter().try_fold(0, push) } else { None }
+    let push_eight = |sum: i64, eight: &[u8; 8]| Some(sum * 100_000_000 + eight_digits(*eight)?);
+    let (eights, rest) = (1..=18).contains(&text.len()).then_some(text.as_chunks())?;
+    rest.iter().try_fold(eights.iter().try_fold(0, push_eight)?, push)
+}
+
+/// All at once: neighbours are joined into numbers of two digits, then four, then eight.
+#[inline]
+fn eight_digits(text: [u8; 8]) -> Option<i64> {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let digits = u64::from_le_bytes(text) ^ each(b'0');
+    if (digits | digits.wrapping_add(each(6))) & each(0xF0) != 0 {
+        return None;
+    }
+    let twos = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (twos * 100 + (twos >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Some(((fours & 0xFFFF) * 10_000 + (fours >> 32)) as i64)
 }
 
 /// A time stamp in microseconds.
@@ -33,8 +48,8 @@ pub enum Stamp {
 /// Reads the digits themselves: at today's epoch, a double has steps of 250 ns.
 #[inline]
 pub fn stamp(text: &[u8]) -> Option<Stamp> {
-    let (whole, fraction) =
-        memchr::memchr(b'.', text).map_or((text, &b""[..]), |point| (&text[..point], &text[point + 1..]));
+    let point = text.iter().rposition(|&byte| byte == b'.');
+    let (whole, fraction) = point.map_or((text, &b""[..]), |point| (&text[..point], &text[point + 1..]));
     match digits(whole) {
         Some(whole) if fraction.iter().all(u8::is_ascii_digit) => {
             let digit = |place: usize| fraction.get(place).map_or(0, |byte| i64::from(byte - b'0'));
@@ -143,6 +158,18 @@ fn plain(cell: &str, decimal: char) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_of_any_length_are_read_and_no_other_byte_passes_for_one() {
+        for text in (1..=18).map(|length| &"908172635445362718"[..length]) {
+            assert_eq!(digits(text.as_bytes()), text.parse().ok());
+            for (place, byte) in (0..text.len()).flat_map(|place| (0..=255u8).map(move |byte| (place, byte))) {
+                let mut changed = text.as_bytes().to_vec();
+                changed[place] = byte;
+                assert_eq!(digits(&changed).is_some(), byte.is_ascii_digit(), "{changed:?}");
+            }
+        }
+    }
 
     #[test]
     fn stamps_keep_every_nanosecond() {

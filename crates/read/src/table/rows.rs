@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use arrow::array::{
     ArrayBuilder, ArrayRef, BooleanBuilder, Float64Builder, Int64Builder, ListBuilder, RecordBatch, RecordBatchOptions,
     StringViewBuilder,
@@ -57,6 +57,8 @@ pub struct Rows<'a> {
     projected: SchemaRef,
     builders: Vec<Option<Builder>>,
     pending: usize,
+    /// The cells of the current row that are set.
+    filled: usize,
     emit: &'a mut dyn FnMut(RecordBatch) -> Result<()>,
 }
 
@@ -70,7 +72,7 @@ impl<'a> Rows<'a> {
         let builder =
             |index| projection.contains(&index).then(|| Builder::new(table.field(index).data_type())).transpose();
         let builders = (0..table.fields().len()).map(builder).collect::<Result<_>>()?;
-        Ok(Rows { table, projection, projected, builders, pending: 0, emit })
+        Ok(Rows { table, projection, projected, builders, pending: 0, filled: 0, emit })
     }
 
     /// All of the table's columns.
@@ -101,23 +103,34 @@ impl<'a> Rows<'a> {
     }
 
     /// Sets one cell of the current row, at most once. An unwanted column ignores it.
-    #[inline]
+    #[inline(always)]
     pub fn set<'v>(&mut self, column: usize, value: impl Into<Value<'v>>) -> Result<()> {
-        let value = value.into();
-        if self.builders[column].as_mut().is_some_and(|builder| !builder.append(value)) {
-            bail!("column {} cannot hold {value:?}", self.table.field(column).name());
+        let (Some(builder), value) = (&mut self.builders[column], value.into()) else { return Ok(()) };
+        self.filled += 1;
+        match (builder, value) {
+            (Builder::Bigint(builder), Value::Bigint(value)) => builder.append_value(value),
+            (Builder::Double(builder), Value::Double(value)) => builder.append_value(value),
+            (Builder::Text(builder), Value::Text(value)) => builder.append_value(value),
+            (builder, value) => {
+                return builder.append_other(value).then_some(()).ok_or_else(|| self.mismatch(column, value));
+            }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn mismatch(&self, column: usize, value: Value) -> anyhow::Error {
+        anyhow!("column {} cannot hold {value:?}", self.table.field(column).name())
     }
 
     /// Ends the current row. Cells that were not set are NULL.
     pub fn end_row(&mut self) -> Result<()> {
         self.pending += 1;
-        for &column in self.projection {
-            if let Some(builder) = &mut self.builders[column]
-                && builder.arrow().len() < self.pending
-            {
-                builder.append(Value::Null);
+        if std::mem::take(&mut self.filled) < self.projection.len() {
+            for builder in self.builders.iter_mut().flatten() {
+                if builder.arrow().len() < self.pending {
+                    builder.append_other(Value::Null);
+                }
             }
         }
         if self.pending == BATCH_ROWS { self.flush() } else { Ok(()) }
@@ -178,14 +191,10 @@ impl Builder {
         })
     }
 
-    /// False if the value is of another type.
-    #[inline]
-    fn append(&mut self, value: Value) -> bool {
+    /// What [`Rows::set`] does not do itself. False if the value is of another type.
+    fn append_other(&mut self, value: Value) -> bool {
         match (self, value) {
-            (Builder::Bigint(b), Value::Bigint(v)) => b.append_value(v),
-            (Builder::Double(b), Value::Double(v)) => b.append_value(v),
             (Builder::Double(b), Value::Bigint(v)) => b.append_value(v as f64),
-            (Builder::Text(b), Value::Text(v)) => b.append_value(v),
             (Builder::Boolean(b), Value::Boolean(v)) => b.append_value(v),
             (Builder::Bigints(b), Value::Bigints(v)) => b.append_value(v.iter().copied().map(Some)),
             (Builder::Doubles(b), Value::Doubles(v)) => b.append_value(v.iter().copied().map(Some)),

@@ -112,6 +112,7 @@ static FILES: Table<Files> = Table {
         Column::bigint("nodes", "How many nodes it records."),
         Column::text("dump_data_dir", "Where the producing host saved whole tensors, if it did."),
         Column::text("path", "The file."),
+        Column::boolean("has_checksums", "Whether any tensor in it has an `md5`."),
     ],
     read: read_files,
     whole_job: false,
@@ -119,7 +120,11 @@ static FILES: Table<Files> = Table {
 
 fn read_files(reading: &Reading, rows: &mut Rows) -> Result<()> {
     // Records are parsed so that a file counts here only if the other tables can read it too.
-    let header = document::each_node(reading, Records::All, |_| Ok(()))?;
+    let mut has_checksums = false;
+    let header = document::each_node(reading, Records::All, |node| {
+        has_checksums |= node.record.is_some_and(|record| record.leaves.iter().any(|leaf| leaf.md5.is_some()));
+        Ok(())
+    })?;
     let (part, path) = (reading.part, reading.part.place());
     rows.push(row![
         part.rank,
@@ -129,7 +134,8 @@ fn read_files(reading: &Reading, rows: &mut Rows) -> Result<()> {
         header.framework.as_ref(),
         header.nodes,
         header.dump_data_dir.as_ref(),
-        &path
+        &path,
+        has_checksums
     ])
 }
 

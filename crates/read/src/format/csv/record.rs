@@ -23,7 +23,7 @@ pub struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// The trimmed bytes of a cell.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: Option<usize>) -> Option<&'a [u8]> {
         let column = column?;
         let end = *self.ends.get(column)?;
@@ -38,15 +38,15 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn text(&self, column: Option<usize>) -> Option<Cow<'a, str>> {
         let cell = self.cell(column)?;
-        match std::str::from_utf8(cell) {
-            Ok(text) if cell.iter().all(|&byte| byte.is_ascii() & (byte != b'"')) => Some(text.into()),
-            _ => {
-                let decoded = decode_lossy(cell);
-                let text = decoded.trim_matches(is_padding);
-                let text = if self.quoted { text.replace("\"\"", "\"") } else { text.to_owned() };
-                (!matches!(&*text, "" | "N/A")).then_some(text.into())
-            }
-        }
+        plain_text(cell).map(Cow::Borrowed).or_else(|| self.unusual_text(cell).map(Cow::Owned))
+    }
+
+    #[cold]
+    fn unusual_text(&self, cell: &[u8]) -> Option<String> {
+        let decoded = decode_lossy(cell);
+        let text = decoded.trim_matches(is_padding);
+        let text = if self.quoted { text.replace("\"\"", "\"") } else { text.to_owned() };
+        (!matches!(&*text, "" | "N/A")).then_some(text)
     }
 
     /// Text without the second pair of quotes that the profiler puts around shapes.
@@ -56,7 +56,7 @@ impl<'a> Record<'a> {
         while let [b'"', inside @ .., b'"'] = cell {
             cell = inside;
         }
-        (!cell.is_empty()).then(|| decode_lossy(cell))
+        (!cell.is_empty()).then(|| plain_text(cell).map_or_else(|| decode_lossy(cell), Cow::Borrowed))
     }
 
     #[inline]
@@ -124,6 +124,35 @@ impl<'a> Record<'a> {
     }
 }
 
+/// `None` unless it is ASCII with no quote.
+#[inline]
+fn plain_text(cell: &[u8]) -> Option<&str> {
+    let is_unusual = |word: u64| {
+        let quotes_are_zero = word ^ u64::from_ne_bytes([b'"'; 8]);
+        (quotes_are_zero.wrapping_sub(u64::from_ne_bytes([1; 8])) | word) & u64::from_ne_bytes([0x80; 8]) != 0
+    };
+    let is_plain = match cell.last_chunk() {
+        Some(last) => !cell.as_chunks().0.iter().chain([last]).any(|word| is_unusual(u64::from_ne_bytes(*word))),
+        None => cell.iter().all(|&byte| byte.is_ascii() && byte != b'"'),
+    };
+    // SAFETY: no byte has its highest bit set, so it is ASCII.
+    is_plain.then(|| unsafe { std::str::from_utf8_unchecked(cell) })
+}
+
 fn is_padding(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_is_plain_unless_any_one_byte_is_a_quote_or_not_ascii() {
+        for (length, byte) in (1..20).flat_map(|length| (0..=255).map(move |byte| (length, byte))) {
+            for place in 0..length {
+                let mut cell = vec![b'#'; length];
+                cell[place] = byte;
+                assert_eq!(super::plain_text(&cell).is_some(), byte < 0x80 && byte != b'"', "{cell:?}");
+            }
+        }
+    }
 }

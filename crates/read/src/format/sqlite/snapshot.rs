@@ -217,3 +217,25 @@ fn keeps_log(path: &Path) -> Result<bool> {
     ensure!(size >= expected, say!("sqlite.cut", size, expected));
     Ok(header[18] == 2)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copied_journal_ends_where_the_live_one_now_differs() {
+        let folder = tempfile::tempdir().unwrap();
+        let (database, journal) = (folder.path().join("a.db"), folder.path().join("a.db-journal"));
+        let copied: Vec<u8> = (0..30_000u32).map(|place| (place % 251) as u8).collect();
+        std::fs::write(&database, "pages").unwrap();
+        let changed_at = |place: usize| [&copied[..place], &[255], &copied[place + 1..]].concat();
+        let grown = [&copied[..], b"more"].concat();
+        for (live, kept) in [(grown, 30_000), (changed_at(20_000), 20_000), (changed_at(0), 0), (copied[..9000].into(), 9000)] {
+            std::fs::write(&journal, &copied).unwrap();
+            let copy = PrivateCopy::of(&database, "-journal", || Ok(Box::new(File::open(&journal)?))).unwrap();
+            std::fs::write(&journal, live).unwrap();
+            copy.drop_torn_end(&journal, "-journal").unwrap();
+            assert_eq!(std::fs::read(format!("{}-journal", copy.path.display())).unwrap(), copied[..kept]);
+        }
+    }
+}

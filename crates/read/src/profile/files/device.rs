@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use ascq_base::say;
 use foldhash::HashMap;
 
+use super::by_id::ById;
 use super::calls::Call;
 use super::partial::{self, KernelCounts};
 use crate::format::sqlite::{Database, Names};
@@ -93,11 +94,11 @@ fn has_connections(database: &Database, table: &str) -> Result<bool> {
 
 /// When the host began each launch, by `connectionId`.
 #[derive(Default)]
-struct Launches(HashMap<i64, i64>);
+struct Launches(ById<i64>);
 
 impl Launches {
     fn read(database: &Database, clause: &str) -> Result<Self> {
-        let mut starts = HashMap::default();
+        let mut starts = Vec::new();
         if has_connections(database, "CANN_API")? {
             database.scan("CANN_API", &["connectionId", "startNs", "type"], clause, |row| {
                 if row.integer(2)? == Some(NODE_LEVEL) {
@@ -106,11 +107,11 @@ impl Launches {
                 Ok(())
             })?;
         }
-        Ok(Launches(starts))
+        Ok(Launches(ById::new(starts)))
     }
 
     fn of(&self, connection: i64) -> Option<i64> {
-        self.0.get(&connection).copied()
+        self.0.get(connection).copied()
     }
 }
 
@@ -155,7 +156,7 @@ impl Kernel {
 
 /// Compute kernels in the order of their tasks, with no step yet. `TASK` also holds waits, copies and pieces of calls.
 pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) -> Result<Vec<Kernel>> {
-    let (mut infos, mut places) = (Vec::new(), HashMap::default());
+    let (mut infos, mut places) = (Vec::new(), Vec::new());
     let columns = [
         "globalTaskId",
         "name",
@@ -187,6 +188,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
         infos.push(info);
         Ok(())
     })?;
+    let places = ById::new(places);
     let launches = if with_launches { Launches::read(database, "")? } else { Launches::default() };
     let mut kernels = Vec::with_capacity(infos.len());
     database.scan(
@@ -197,7 +199,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             if device.is_some() && row.integer(5)? != device {
                 return Ok(());
             }
-            let Some((task, &place)) = row.integer(0)?.and_then(|task| Some((task, places.get(&task)?))) else {
+            let Some((task, &place)) = row.integer(0)?.and_then(|task| Some((task, places.get(task)?))) else {
                 return Ok(());
             };
             let (start_ns, end_ns) =

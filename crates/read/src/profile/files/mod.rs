@@ -1,5 +1,6 @@
 //! One module for each kind of file, or for each kind of record where text and database say the same.
 
+mod by_id;
 pub mod calls;
 mod database;
 pub mod device;

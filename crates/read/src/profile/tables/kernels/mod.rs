@@ -140,6 +140,7 @@ enum Decode {
     OpType,
     Start,
     End,
+    Duration,
     Shapes,
     Flops,
     Bytes,
@@ -155,6 +156,7 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
             "op_type" => Decode::OpType,
             "start_ns" => Decode::Start,
             "end_ns" => Decode::End,
+            "duration_us" => Decode::Duration,
             "input_shapes" | "output_shapes" => Decode::Shapes,
             "flops" => Decode::Flops,
             "bytes" => Decode::Bytes,
@@ -174,7 +176,9 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
         }
         coverage.kernels += 1;
         // A bad cell is for the query that reads its column to report.
-        coverage.us += record.double(columns.duration).ok().flatten().unwrap_or(0.0);
+        let known = record.double(columns.duration).ok();
+        let duration = || known.map_or_else(|| record.double(columns.duration), Ok);
+        coverage.us += known.flatten().unwrap_or(0.0);
         if filters_steps && !task.has_step(record.integer(columns.step)?) {
             return Ok(());
         }
@@ -187,9 +191,8 @@ fn from_csv(task: &Task, csv: Csv, rows: &mut Rows, coverage: &mut Coverage) -> 
                 Decode::Rank => rows.set(index, task.rank),
                 Decode::OpType => rows.set(index, columns.op_type(record).as_deref()),
                 Decode::Start => rows.set(index, record.instant_ns(cell)?),
-                Decode::End => {
-                    rows.set(index, end_ns(record.instant_ns(columns.start)?, record.double(columns.duration)?))
-                }
+                Decode::End => rows.set(index, end_ns(record.instant_ns(columns.start)?, duration()?)),
+                Decode::Duration => rows.set(index, duration()?),
                 Decode::Shapes => rows.set(index, record.unquoted(cell).as_deref()),
                 Decode::Flops => rows.set(index, demand.flops),
                 Decode::Bytes => rows.set(index, demand.bytes),
