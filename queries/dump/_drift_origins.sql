@@ -1,7 +1,7 @@
 -- The nodes where a difference began. `lead` is the first of those that are the same op in the same step.
 --
 -- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, turn BIGINT, cause TEXT, input_error DOUBLE, output_error DOUBLE,
---   score DOUBLE, is_unproven BOOLEAN, name TEXT, direction TEXT, source TEXT, stack TEXT[], baseline_node TEXT, module TEXT, lead BIGINT
+--   score DOUBLE, is_unproven BOOLEAN, name TEXT, direction TEXT, source TEXT, baseline_node TEXT, module TEXT, lead BIGINT
 WITH candidates AS (
   SELECT
     t.*,
@@ -26,7 +26,7 @@ origins AS (
   SELECT
     min(c.step) OVER (PARTITION BY c.rank, n.name, n.direction, c.cause) AS first_step,
     c.step, c.rank, c.position, c.node, c.turn, c.cause, c.input_error, c.output_error, c.score, c.is_unproven, n.name, n.direction,
-    n.source, n.stack, n.baseline_node,
+    n.source, n.baseline_node,
     CASE n.kind WHEN 'module' THEN n.node ELSE n.parent END AS module,
     min(c.turn) OVER (PARTITION BY c.step, c.rank, n.name, n.direction, n.parent_path, n.source, c.cause = 'peer not dumped') AS lead
   FROM candidates c

@@ -1,7 +1,7 @@
 -- Each node with the verdict of its comparison.
 --
 -- @by-rank
--- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, parent TEXT, source TEXT, stack TEXT[], mode TEXT, why_unpaired TEXT,
+-- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, parent TEXT, source TEXT, mode TEXT, why_unpaired TEXT,
 --   baseline_step BIGINT, baseline_rank BIGINT, baseline_node TEXT, input_error DOUBLE, output_error DOUBLE, status TEXT,
 --   precision_index DOUBLE
 WITH
@@ -26,7 +26,7 @@ judged AS (
   LEFT JOIN per_node d ON d.step = c.step AND d.rank = c.rank AND d.position = c.position
 )
 SELECT
-  step, rank, position, node, parent, source, stack, mode, why_unpaired, baseline_step, baseline_rank,
+  step, rank, position, node, parent, source, mode, why_unpaired, baseline_step, baseline_rank,
   CASE WHEN why_unpaired IS NULL THEN baseline_node END AS baseline_node,
   CASE WHEN why_unpaired IS NULL THEN input_error END AS input_error,
   CASE WHEN why_unpaired IS NULL THEN output_error END AS output_error,

@@ -2,7 +2,7 @@
 --
 -- @by-rank
 -- @columns step BIGINT, rank BIGINT, position BIGINT, node TEXT, kind TEXT, prefix TEXT, name TEXT, direction TEXT, call_index BIGINT,
---   parent TEXT, parent_path TEXT, source TEXT, stack TEXT[], pairing TEXT, baseline_step BIGINT, baseline_rank BIGINT,
+--   parent TEXT, parent_path TEXT, source TEXT, pairing TEXT, baseline_step BIGINT, baseline_rank BIGINT,
 --   baseline_position BIGINT, baseline_node TEXT, moved BOOLEAN
 WITH
 translated AS (
@@ -30,7 +30,7 @@ there AS (
 )
 SELECT
   here.step, here.rank, here.position, here.node, here.kind, here.prefix, here.name, here.direction, here.call_index,
-  here.parent, here.parent_path, here.source, here.stack, here.pairing, here.baseline_step, here.baseline_rank,
+  here.parent, here.parent_path, here.source, here.pairing, here.baseline_step, here.baseline_rank,
   there.position AS baseline_position, there.node AS baseline_node,
   CASE here.pairing
     WHEN 'ported' THEN here.kind = 'api' AND here.has_modules AND (here.caller IS DISTINCT FROM there.caller)

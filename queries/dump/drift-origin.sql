@@ -40,6 +40,7 @@ reach AS (
 )
 SELECT
   o.step, o.rank, o.node, o.module, o.cause, o.input_error, o.output_error, o.source, o.occurrences, r.ranks_reached, o.baseline_node,
-  CASE WHEN $complete_stack THEN o.stack END AS stack, o.score
+  s.stack, o.score
 FROM _drift_answerable CROSS JOIN origins o JOIN reach r ON r.lead = o.turn
+LEFT JOIN _dump_stacks s ON s.step = o.step AND s.rank = o.rank AND s.position = o.position
 ORDER BY o.step, o.cause = 'peer not dumped', o.turn

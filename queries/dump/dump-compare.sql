@@ -21,7 +21,7 @@
 -- @finding differs
 -- @notes _dump_status_notes
 SELECT
-  step, rank, node, baseline_node, status, precision_index, input_error, output_error, mode, why_unpaired AS reason,
-  parent AS module, source, CASE WHEN $complete_stack THEN stack END AS stack, status = 'differs' AS differs
-FROM _dump_compared
-ORDER BY step, rank, position
+  c.step, c.rank, node, baseline_node, status, precision_index, input_error, output_error, mode, why_unpaired AS reason,
+  parent AS module, source, stack, status = 'differs' AS differs
+FROM _dump_stacks s RIGHT JOIN _dump_compared c ON s.step = c.step AND s.rank = c.rank AND s.position = c.position
+ORDER BY c.step, c.rank, c.position

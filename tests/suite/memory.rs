@@ -66,7 +66,13 @@ fn a_large_named_query_waits_on_disk_for_others_but_counts_as_an_answer() {
     let scratch = Scratch::new();
     std::fs::write(scratch.at("wide.sql"), format!("-- Many rows.\nSELECT * FROM {}", wide_rows(200_000))).unwrap();
     let run = |folder: &str, args: &[&str], limit| {
-        Outcome::of(command().env("TMPDIR", folder).args(args).args(["--json", "--queries", &scratch.at(""), "--memory-limit", limit]))
+        Outcome::of(command().env("TMPDIR", folder).args(args).args([
+            "--json",
+            "--queries",
+            &scratch.at(""),
+            "--memory-limit",
+            limit,
+        ]))
     };
     let sql = ["sql", "SELECT sum(id) AS ids, sum(length(label)) > 16e6 AS is_whole FROM wide"];
     for folder in [scratch.at(""), scratch.at("missing")] {
@@ -98,11 +104,15 @@ fn a_query_by_rank_sees_each_rank_whole_and_only_a_few_at_a_time() {
     let queries = [
         ("many", "-- Rows.\nSELECT value / 3000 AS rank, value AS n FROM range(30000)"),
         ("few", "-- Has a rank that the other lacks.\nSELECT value AS rank FROM range(11)"),
-        ("joined", "-- Counts.\n-- @by-rank\nSELECT f.rank, count(n) AS n, count(*) OVER () AS together FROM few f LEFT JOIN many m ON m.rank = f.rank GROUP BY f.rank"),
+        (
+            "joined",
+            "-- Counts.\n-- @by-rank\nSELECT f.rank, count(n) AS n, count(*) OVER () AS together FROM few f LEFT JOIN many m ON m.rank = f.rank GROUP BY f.rank",
+        ),
     ];
     queries.iter().for_each(|(name, sql)| std::fs::write(scratch.at(&format!("{name}.sql")), sql).unwrap());
     let sql = "SELECT count(*) AS ranks, sum(n) AS n, max(together) AS together FROM joined";
-    let counts = |limit| ascq(&["sql", sql, "--queries", &scratch.at(""), "--memory-limit", limit, "--json"]).exits(0).json();
+    let counts =
+        |limit| ascq(&["sql", sql, "--queries", &scratch.at(""), "--memory-limit", limit, "--json"]).exits(0).json();
     assert_eq!(counts("4G"), json!([{"ranks": 11, "n": 30000, "together": 11}]));
     assert_eq!(counts("16M"), json!([{"ranks": 11, "n": 30000, "together": 2}]));
 }

@@ -121,7 +121,8 @@ impl Gather for TimedCalls {
     fn finish(self: Box<Self>) -> Result<Answers> {
         let timings = Timeline::new(self.calls).timings(&self.steps);
         Ok(Box::new(move |rows| {
-            let timings = timings[rows].iter().map(Option::as_ref);
+            let timings: Vec<_> = rows.map(|row| timings.of(row)).collect();
+            let timings = timings.iter().map(Option::as_ref);
             let bigints = |of: fn(&Timing) -> i64| -> ArrayRef {
                 Arc::new(timings.clone().map(|timing| timing.map(of)).collect::<Int64Array>())
             };
@@ -129,8 +130,7 @@ impl Gather for TimedCalls {
                 Arc::new(timings.clone().map(|timing| timing.and_then(of)).collect::<Float64Array>())
             };
             let (gaps, waits) = (doubles(|timing| timing.gap_us), doubles(|timing| Some(timing.wait_us)));
-            let (ordinals, members) =
-                (bigints(|timing| timing.ordinal.into()), bigints(|timing| timing.members.into()));
+            let (ordinals, members) = (bigints(|timing| timing.ordinal), bigints(|timing| timing.members));
             struct_of(TIMING, vec![ordinals, gaps, waits, members, bigints(|timing| timing.last_rank)])
         }))
     }

@@ -1,20 +1,34 @@
 use super::Timeline;
 
 /// Where a call stands on its rank and among its members.
-#[derive(Clone, Copy)]
 pub struct Timing {
-    pub ordinal: u32,
+    pub ordinal: i64,
     pub gap_us: Option<f64>,
     pub wait_us: f64,
-    pub members: u32,
+    pub members: i64,
     pub last_rank: i64,
 }
 
+/// Each row's timing. Only what depends on earlier calls is kept, since a large job has millions.
+pub struct Timings {
+    timeline: Timeline,
+    rows: Vec<Place>,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    /// Beyond all calls for a row that has none.
+    call: u32,
+    ordinal: u32,
+    /// Negative if the call before was not captured.
+    gap_ns: i64,
+}
+
 impl Timeline {
-    /// By row, as `steps` are.
-    pub fn timings(&self, steps: &[Option<i64>]) -> Vec<Option<Timing>> {
+    /// `steps` are by row.
+    pub fn timings(self, steps: &[Option<i64>]) -> Timings {
         let step = |call: usize| steps[self.calls[call].row];
-        let mut timings = vec![None; steps.len()];
+        let mut rows = vec![Place { call: u32::MAX, ordinal: 0, gap_ns: 0 }; steps.len()];
         let (mut counts, mut busy_until) = (foldhash::HashMap::default(), i64::MIN);
         for (index, call) in self.calls.iter().enumerate() {
             let previous = self.previous(index);
@@ -25,17 +39,27 @@ impl Timeline {
             let follows = |&previous: &usize| {
                 step(index).zip(step(previous)).is_none_or(|(step, before)| step.saturating_sub(before) <= 1)
             };
-            let matched = &self.matches[call.matched];
-            let timing = Timing {
+            rows[call.row] = Place {
+                call: index as u32,
                 ordinal: *counts.entry(step(index)).and_modify(|count| *count += 1).or_insert(0),
-                gap_us: previous.filter(follows).map(|_| call.start.saturating_sub(busy_until).max(0) as f64 / 1e3),
-                wait_us: self.wait_ns(index) as f64 / 1e3,
-                members: matched.members.len() as u32,
-                last_rank: self.calls[matched.last].rank,
+                gap_ns: previous.filter(follows).map_or(-1, |_| call.start.saturating_sub(busy_until).max(0)),
             };
-            timings[call.row] = Some(timing);
             busy_until = busy_until.max(call.end);
         }
-        timings
+        Timings { timeline: self, rows }
+    }
+}
+
+impl Timings {
+    pub fn of(&self, row: usize) -> Option<Timing> {
+        let (Timeline { calls, matches }, Place { call, ordinal, gap_ns }) = (&self.timeline, self.rows[row]);
+        let matched = &matches[calls.get(call as usize)?.matched];
+        Some(Timing {
+            ordinal: ordinal.into(),
+            gap_us: (gap_ns >= 0).then(|| gap_ns as f64 / 1e3),
+            wait_us: self.timeline.wait_ns(call as usize) as f64 / 1e3,
+            members: matched.members.len() as i64,
+            last_rank: calls[matched.last].rank,
+        })
     }
 }

@@ -66,6 +66,9 @@ pub fn discover(tracks: &mut [Outline], long_idle: Vec<Vec<Idle>>, open: &Open) 
     let none = String::new;
     let class = Class { kind: Kind::Barrier, name: "barrier".into(), detail: none(), dtypes: none(), is_cube: false };
     let class = Arc::new(class);
+    let mut counts = vec![0; tracks.len()];
+    barriers.iter().flatten().flatten().for_each(|(number, _)| counts[*number] += 1);
+    tracks.iter_mut().zip(counts).for_each(|(track, count)| track.tasks.reserve_exact(count));
     for (members, id) in barriers.iter().flatten().zip(meetings.len() as u32..) {
         let all_came = members.iter().map(|(_, idle)| idle.start).max().unwrap_or(0);
         for (number, idle) in members {

@@ -10,7 +10,7 @@ use super::job::Open;
 use super::meetings::Meetings;
 use super::outline::{Outline, Part, SharedClasses};
 use super::spans::{Run, Spans, span};
-use super::{Class, Kind, NONE, Priors, Track, median};
+use super::{Class, Kind, Member, NONE, Priors, Track, median};
 use crate::components::Components;
 use crate::matcher::{self, Calls, Recorded, Role};
 
@@ -182,10 +182,9 @@ fn add_parts(outline: &mut Outline, track: &Track, names: &[&str], shared: &Shar
         }
     }
     let kernels = track.tasks.iter().enumerate().filter(|(_, task)| is_fused[task.class as usize]);
-    outline.tasks.extend(kernels.map(|(index, task)| Part::of(index, task)));
+    let added = kernels.filter(|(_, task)| !task.meets()).map(|(index, task)| Part::of(index, task));
+    outline.tasks = [&outline.tasks[..], &added.collect::<Vec<_>>()].concat();
     outline.tasks.sort_by_key(|part| part.task);
-    outline.tasks.dedup_by_key(|part| part.task);
-    outline.tasks.shrink_to_fit();
 }
 
 /// Its groups are the ranks whose runs end together.

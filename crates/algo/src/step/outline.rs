@@ -53,9 +53,9 @@ impl Track {
 
     pub fn outline(&self, shared: &SharedClasses) -> Outline {
         let parts = self.tasks.iter().enumerate().filter(|(_, task)| self.is_part(task));
-        let mut parts: Vec<_> = parts.map(|(index, task)| Part::of(index, task)).collect();
-        parts.shrink_to_fit();
-        let mut outline = self.with(parts);
+        let parts: Vec<_> = parts.map(|(index, task)| Part::of(index, task)).collect();
+        // A copy has no spare room, which the allocator would not take back.
+        let mut outline = self.with(parts.clone());
         outline.classes.iter_mut().for_each(|class| *class = shared.one_of(class));
         outline
     }

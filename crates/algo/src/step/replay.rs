@@ -203,7 +203,11 @@ mod tests {
     fn of_calls_that_wait_in_a_circle_the_earliest_goes_on() {
         let rank = |order: [u32; 2], start: i64| {
             let (mut track, mut timings) = any_track(&[true; TASKS], &mut ChaCha8Rng::seed_from_u64(0));
-            let call = |nth: usize, after| Task { meetings: [order[nth], NONE, NONE, NONE], after, ..Task::new(start, 0, 1, 0) };
+            let call = |nth: usize, after| Task {
+                meetings: [order[nth], NONE, NONE, NONE],
+                after,
+                ..Task::new(start, 0, 1, 0)
+            };
             track.tasks = vec![call(0, [NONE; 3]), call(1, [0, NONE, NONE])];
             timings = vec![Timing { delay: 0, own: 10, needs_call: true, ..timings[0] }; 2];
             (track, timings)

@@ -35,6 +35,7 @@ impl Timing {
 
 /// No sooner than `ns` after `event`.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[repr(C, packed(4))]
 pub(super) struct Bound {
     /// Twice a stop's number for its start, and one more for its end; `NONE` for the zero of the common clock.
     pub event: u32,

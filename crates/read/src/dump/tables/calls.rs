@@ -82,7 +82,7 @@ struct Kept {
 fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
     let rank = reading.part.rank.unwrap_or_default();
     let mut world_size = reading.part.options["world_size"].as_i64().unwrap_or(rank + 1);
-    let wants_overview = Overview::is_wanted(rows);
+    let (wants_overview, wants_payloads) = (Overview::is_wanted(rows), wants_any(rows, &["sent", "received"]));
     let (mut kept, mut groups) = (Vec::new(), Groups::default());
     // Only the nodes after an early key can move it, and most files have none.
     let mut positions = HashMap::default();
@@ -112,10 +112,10 @@ fn read(reading: &Reading, rows: &mut Rows) -> Result<()> {
                 peer: call.peer,
                 tag: call.tag,
                 group_id,
-                sent: call.sent.and_then(|buffer| payload(record, buffer)),
+                sent: call.sent.filter(|_| wants_payloads).and_then(|buffer| payload(record, buffer)),
                 received: call
                     .received
-                    .filter(|_| call.received_is_reliable)
+                    .filter(|_| wants_payloads && call.received_is_reliable)
                     .and_then(|buffer| payload(record, buffer)),
                 overview: if wants_overview { Overview::of(record) } else { Overview::default() },
             });

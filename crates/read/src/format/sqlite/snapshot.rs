@@ -230,7 +230,9 @@ mod tests {
         std::fs::write(&database, "pages").unwrap();
         let changed_at = |place: usize| [&copied[..place], &[255], &copied[place + 1..]].concat();
         let grown = [&copied[..], b"more"].concat();
-        for (live, kept) in [(grown, 30_000), (changed_at(20_000), 20_000), (changed_at(0), 0), (copied[..9000].into(), 9000)] {
+        for (live, kept) in
+            [(grown, 30_000), (changed_at(20_000), 20_000), (changed_at(0), 0), (copied[..9000].into(), 9000)]
+        {
             std::fs::write(&journal, &copied).unwrap();
             let copy = PrivateCopy::of(&database, "-journal", || Ok(Box::new(File::open(&journal)?))).unwrap();
             std::fs::write(&journal, live).unwrap();

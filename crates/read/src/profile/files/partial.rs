@@ -41,7 +41,7 @@ pub fn check_kernels(database: &Database, counts: KernelCounts) -> Result<()> {
             partial(say!("profile.tasks_lost", lost, described))
         );
     }
-    let launched = counts.launched.map_or_else(|| evidence.count(&evidence.launches()), |count| count as i64);
+    let launched = counts.launched.map_or_else(|| evidence.count_launches(), |count| count as i64);
     if launched > described && launched > described + evidence.count(CALLS) {
         let lost = evidence.kernels_without_description();
         ensure!(!is_many(lost, described), partial(say!("profile.kernels_lost", lost)));
@@ -100,6 +100,16 @@ impl Evidence<'_> {
 
     fn launches(&self) -> String {
         self.ids(CONNECTION, "CANN_API", &format!("CAST(type AS INTEGER) = {NODE_LEVEL}"))
+    }
+
+    /// Whole captures are asked this too, so it reads the pages.
+    fn count_launches(&self) -> i64 {
+        let mut count = 0;
+        let scanned = self.0.scan(HOST_CALLS, &["type", "connectionId"], "", |row| {
+            count += i64::from(row.integer(0)? == Some(NODE_LEVEL) && row.integer(1)?.is_some());
+            Ok(())
+        });
+        scanned.map_or(0, |()| count)
     }
 
     fn kernels_without_task(&self) -> i64 {
