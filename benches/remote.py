@@ -158,20 +158,21 @@ def workers(ascq: Path, work: Path, repeats: int) -> None:
     print_table([f"Grouping {kernels:,} kernels: one-thread workers", "Wall (s)", "Times as fast"], rows)
 
 
-def network(ascq: Path, work: Path) -> None:
-    """All that passes between the coordinator and two workers, and between the workers."""
-    shape: Command = ["--tp", 8, "--dp", 128, "--pp", 1, "--layers", 10, "--micro-batches", 2, "--steps", 3]
-    folder = common.simulated(ascq, work / "network", [*shape, "--fault", "degraded_hardware:rank=7"])
+def network(ascq: Path, work: Path, ranks: int) -> None:
+    """All that passes between the coordinator and two workers, and between the workers. The input is speed.py's."""
+    shape: Command = ["--tp", 8, "--dp", ranks // 8, "--layers", 10, "--micro-batches", 2, "--pp", 1, "--steps", 3]
+    flags: Command = [*shape, "--export", "text", "--fault", "degraded_hardware:rank=5,factor=1.3"]
+    folder = common.simulated(ascq, work / f"text-{ranks}x10x2x3", flags)
     start: Command = [ascq, "worker", "--listen", "127.0.0.1:0", "--threads", 1]
     alone: Command = [ascq, "run", "slow-card", folder, "--json"]
     with server(start) as first, server(start) as second:
         before = Relay.bytes_relayed
         shared = measure([*alone, "--workers", ",".join(start_proxy(worker, 0) for worker in (first, second))])
         sent = Relay.bytes_relayed - before
-    if [row["ranks"] for row in json.loads(shared.stdout)["findings"] if row["scope"] == "rank"] != [[7]]:
+    if [row["ranks"] for row in json.loads(shared.stdout)["findings"] if row["scope"] == "rank"] != [[5]]:
         sys.exit("with workers, slow-card missed the slow card")
-    rows = [["No workers", *measure(alone).cells(), ""], ["Two workers", *shared.cells(), f"{sent / 1024 / 1e3:.0f}"]]
-    print_table(["slow-card on 1,024 ranks: the coordinator", *MEASUREMENT_HEADERS, "Network (kB a rank)"], rows)
+    rows = [["No workers", *measure(alone).cells(), ""], ["Two workers", *shared.cells(), f"{sent / ranks / 1e3:.0f}"]]
+    print_table([f"slow-card on {ranks:,} ranks: the coordinator", *MEASUREMENT_HEADERS, "Network (kB a rank)"], rows)
 
 
 def buckets(ascq: Path, args: argparse.Namespace) -> None:
@@ -197,6 +198,7 @@ def buckets(ascq: Path, args: argparse.Namespace) -> None:
 def main() -> None:
     flags = common.parser(__doc__)
     flags.add_argument("--only", choices=["buckets", "workers"], help="measure only these")
+    flags.add_argument("--ranks", type=int, default=1024, help="of slow-card on workers (default: 1024)")
     flags.add_argument("--repeats", type=int, default=5, metavar="N", help="runs of each command (default: 5)")
     args = flags.parse_args()
     ascq = common.find_ascq(args.ascq)
@@ -207,7 +209,7 @@ def main() -> None:
     if args.only != "buckets":
         note("measuring workers")
         workers(ascq, args.work, args.repeats)
-        network(ascq, args.work)
+        network(ascq, args.work, args.ranks)
 
 
 if __name__ == "__main__":

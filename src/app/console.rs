@@ -35,7 +35,7 @@ pub async fn with_progress<T>(session: &Session, work: impl Future<Output = T>) 
     if !io::stderr().is_terminal() {
         return work.await;
     }
-    let style = ProgressStyle::with_template("{spinner} reading {bar:30} {pos}/{len} files, {elapsed}");
+    let style = ProgressStyle::with_template("{spinner} {msg} {bar:30} {pos}/{len} files, {elapsed}");
     let bar = ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     let bar = bar.with_finish(indicatif::ProgressFinish::AndClear);
     let mut work = std::pin::pin!(work);
@@ -43,8 +43,10 @@ pub async fn with_progress<T>(session: &Session, work: impl Future<Output = T>) 
         if let Ok(result) = tokio::time::timeout(Duration::from_millis(200), &mut work).await {
             return result;
         }
-        bar.set_length(session.progress().planned());
-        bar.set_position(session.progress().done());
+        let (planned, done) = (session.progress().planned(), session.progress().done());
+        bar.set_message(if (1..=done).contains(&planned) { "working on" } else { "reading" });
+        bar.set_length(planned);
+        bar.set_position(done);
         bar.tick();
     }
 }

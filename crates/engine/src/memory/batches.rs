@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use datafusion::arrow::array::{Array, ArrayData, ArrayRef, AsArray, ListArray, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::array::{
+    Array, ArrayData, ArrayRef, AsArray, ListArray, RecordBatch, RecordBatchOptions, StructArray,
+};
+use datafusion::arrow::buffer::OffsetBuffer;
 use datafusion::arrow::datatypes::DataType;
 use datafusion::common::Result;
 use datafusion::execution::SendableRecordBatchStream;
@@ -35,13 +38,17 @@ fn compact(column: &ArrayRef) -> ArrayRef {
             return Arc::new(texts.gc());
         }
     }
-    match column.as_list_opt::<i32>().cloned().map(ListArray::into_parts) {
-        // A slice of a list holds the items of all the others too.
-        Some((field, offsets, items, nulls)) if offsets[0] == 0 && offsets[column.len()] as usize == items.len() => {
-            Arc::new(ListArray::new(field, offsets, compact(&items), nulls))
-        }
-        _ => column.clone(),
+    if let Some((fields, members, nulls)) = column.as_struct_opt().cloned().map(StructArray::into_parts) {
+        let members = members.iter().map(compact).collect();
+        return StructArray::try_new_with_length(fields, members, nulls, column.len())
+            .map_or(column.clone(), |row| Arc::new(row));
     }
+    let Some((field, offsets, items, nulls)) = column.as_list_opt::<i32>().cloned().map(ListArray::into_parts) else {
+        return column.clone();
+    };
+    // A slice of a list holds the items of all the others too.
+    let own = items.slice(offsets[0] as usize, (offsets[column.len()] - offsets[0]) as usize);
+    Arc::new(ListArray::new(field, OffsetBuffer::from_lengths(offsets.lengths()), compact(&own), nulls))
 }
 
 /// What its rows take, without the spare room in its buffers.
@@ -59,4 +66,21 @@ fn new_bytes(data: &ArrayData, seen: &mut HashSet<usize>) -> usize {
     let buffers = data.buffers().iter().chain(data.nulls().map(|nulls| nulls.buffer()));
     let own: usize = buffers.filter(|b| seen.insert(b.data_ptr().addr().get())).map(|buffer| buffer.capacity()).sum();
     own + data.child_data().iter().map(|child| new_bytes(child, seen)).sum::<usize>()
+}
+
+#[cfg(test)]
+mod tests {
+    use datafusion::prelude::SessionContext;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_slice_lets_go_of_the_other_rows_texts_at_any_depth() {
+        let sql = "SELECT text, [text, NULL], {'inner': [text]}
+            FROM (SELECT arrow_cast(lpad(CAST(value AS TEXT), 100, '.'), 'Utf8View') AS text FROM range(5000))";
+        let all = SessionContext::new().sql(sql).await.unwrap().collect().await.unwrap().remove(0);
+        let kept = compacted(&all.slice(700, 10)).unwrap();
+        assert_eq!(kept, all.slice(700, 10));
+        assert!((3000..10_000).contains(&used_bytes(&kept)), "{}", used_bytes(&kept));
+    }
 }

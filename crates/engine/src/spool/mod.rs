@@ -103,8 +103,10 @@ impl Spool {
     }
 
     fn shelve(&mut self, batches: Vec<RecordBatch>, shelf: &Shelf) -> Result<()> {
-        let Some(first) = batches.first() else { return Ok(()) };
-        let (batch, mut bytes) = (concat_batches(first.schema_ref(), &batches)?, Vec::new());
+        if batches.is_empty() {
+            return Ok(());
+        }
+        let (batch, mut bytes) = (concat_batches(&self.schema, &batches)?, Vec::new());
         let shelve = |index: usize| {
             let column = batch.project(&[index])?;
             bytes.clear();

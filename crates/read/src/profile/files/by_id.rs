@@ -27,6 +27,10 @@ impl<T> ById<T> {
         self.sorted.len()
     }
 
+    pub fn highest_id(&self) -> Option<i64> {
+        self.sorted.last().map(|(id, _)| *id)
+    }
+
     #[inline]
     pub fn get(&self, id: i64) -> Option<&T> {
         let is_below = |place: usize| self.sorted.get(place).is_some_and(|(other, _)| *other < id);

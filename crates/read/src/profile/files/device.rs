@@ -190,16 +190,18 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
     })?;
     let places = ById::new(places);
     let launches = if with_launches { Launches::read(database, "")? } else { Launches::default() };
-    let mut kernels = Vec::with_capacity(infos.len());
+    let (mut kernels, last_described, mut later) = (Vec::with_capacity(infos.len()), places.highest_id(), 0);
     database.scan(
         "TASK",
         &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId", device.map_or("?", |_| "deviceId")],
         "",
         |row| {
+            let task = row.integer(0)?;
+            later += usize::from(task > last_described);
             if device.is_some() && row.integer(5)? != device {
                 return Ok(());
             }
-            let Some((task, &place)) = row.integer(0)?.and_then(|task| Some((task, places.get(task)?))) else {
+            let Some((task, &place)) = task.and_then(|task| Some((task, places.get(task)?))) else {
                 return Ok(());
             };
             let (start_ns, end_ns) =
@@ -218,7 +220,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
     )?;
     let launched = with_launches.then_some(launches.0.len());
     forget_replayed(kernels.iter_mut().map(|kernel| (kernel.task, &mut kernel.run)));
-    partial::check_kernels(database, KernelCounts { described: places.len(), run: kernels.len(), launched })?;
+    partial::check_kernels(database, KernelCounts { described: places.len(), run: kernels.len(), later, launched })?;
     database.check_floor(
         partial::KERNELS,
         kernels.iter().map(|kernel| microseconds(kernel.run.start_ns, kernel.run.end_ns)).sum(),

@@ -22,6 +22,8 @@ pub struct KernelCounts {
     pub described: usize,
     /// Rows of `TASK` for them.
     pub run: usize,
+    /// Rows of `TASK` whose id is above all of theirs.
+    pub later: usize,
     /// `None` if the launches were not read.
     pub launched: Option<usize>,
 }
@@ -40,6 +42,9 @@ pub fn check_kernels(database: &Database, counts: KernelCounts) -> Result<()> {
             !(is_many(lost, described) && evidence.tasks_stop_early()),
             partial(say!("profile.tasks_lost", lost, described))
         );
+    }
+    if !is_many(counts.later as i64, described) {
+        return Ok(());
     }
     let launched = counts.launched.map_or_else(|| evidence.count_launches(), |count| count as i64);
     if launched > described && launched > described + evidence.count(CALLS) {
@@ -102,7 +107,7 @@ impl Evidence<'_> {
         self.ids(CONNECTION, "CANN_API", &format!("CAST(type AS INTEGER) = {NODE_LEVEL}"))
     }
 
-    /// Whole captures are asked this too, so it reads the pages.
+    /// Whole captures may be asked this too, so it reads the pages.
     fn count_launches(&self) -> i64 {
         let mut count = 0;
         let scanned = self.0.scan(HOST_CALLS, &["type", "connectionId"], "", |row| {
