@@ -9,11 +9,11 @@ WITH outside AS (
 ),
 waits AS (
   SELECT rank, coalesce(origin_rank, -1) AS origin, sum(wait_ms) / max(steps) AS wait_ms
-  FROM (
+  FROM _capture CROSS JOIN (
     SELECT rank, origin_rank, wait_us / 1e3 AS wait_ms FROM _origins WHERE rank <> last_rank AND origin_rank IS NOT NULL AND wait_us > 0
     UNION ALL
     SELECT * FROM outside
-  ) CROSS JOIN _capture
+  )
   GROUP BY rank, coalesce(origin_rank, -1)
 ),
 origins AS (
