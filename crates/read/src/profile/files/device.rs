@@ -1,8 +1,10 @@
 //! What ran on the card, from the main database, and the step that each piece of work belongs to.
 
+use std::rc::Rc;
+
 use anyhow::{Context, Result};
 use ascq_base::say;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::by_id::ById;
 use super::calls::Call;
@@ -125,7 +127,7 @@ fn forget_replayed<'a>(runs: impl Iterator<Item = (i64, &'a mut Run)>) {
 }
 
 /// Ids into `STRING_IDS`, but for the last.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct KernelInfo {
     pub name: Option<i64>,
     pub op_type: Option<i64>,
@@ -145,7 +147,8 @@ pub struct Kernel {
     pub task: i64,
     pub connection: Option<i64>,
     pub stream: Option<i64>,
-    pub info: KernelInfo,
+    /// Shared, since a model runs the same few kernels again and again.
+    pub info: Rc<KernelInfo>,
 }
 
 impl Kernel {
@@ -156,7 +159,7 @@ impl Kernel {
 
 /// Compute kernels in the order of their tasks, with no step yet. `TASK` also holds waits, copies and pieces of calls.
 pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) -> Result<Vec<Kernel>> {
-    let (mut infos, mut places) = (Vec::new(), Vec::new());
+    let (mut distinct, mut infos) = (HashSet::<Rc<KernelInfo>>::default(), Vec::new());
     let columns = [
         "globalTaskId",
         "name",
@@ -184,13 +187,17 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             input_formats: row.integer(9)?,
             output_formats: row.integer(10)?,
         };
-        places.extend(row.integer(0)?.map(|task| (task, infos.len())));
-        infos.push(info);
+        let info = distinct.get(&info).cloned().unwrap_or_else(|| {
+            let info = Rc::new(info);
+            distinct.insert(info.clone());
+            info
+        });
+        infos.extend(row.integer(0)?.map(|task| (task, info)));
         Ok(())
     })?;
-    let places = ById::new(places);
+    let infos = ById::new(infos);
     let launches = if with_launches { Launches::read(database, "")? } else { Launches::default() };
-    let (mut kernels, last_described, mut later) = (Vec::with_capacity(infos.len()), places.highest_id(), 0);
+    let (mut kernels, last_described, mut later) = (Vec::with_capacity(infos.len()), infos.highest_id(), 0);
     database.scan(
         "TASK",
         &["globalTaskId", "startNs", "endNs", "?connectionId", "?streamId", device.map_or("?", |_| "deviceId")],
@@ -201,7 +208,7 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
             if device.is_some() && row.integer(5)? != device {
                 return Ok(());
             }
-            let Some((task, &place)) = task.and_then(|task| Some((task, places.get(task)?))) else {
+            let Some((task, info)) = task.and_then(|task| Some((task, infos.get(task)?))) else {
                 return Ok(());
             };
             let (start_ns, end_ns) =
@@ -213,14 +220,14 @@ pub fn kernels(database: &Database, device: Option<i64>, with_launches: bool) ->
                 task,
                 connection,
                 stream: row.integer(4)?,
-                info: infos[place],
+                info: info.clone(),
             });
             Ok(())
         },
     )?;
     let launched = with_launches.then_some(launches.0.len());
     forget_replayed(kernels.iter_mut().map(|kernel| (kernel.task, &mut kernel.run)));
-    partial::check_kernels(database, KernelCounts { described: places.len(), run: kernels.len(), later, launched })?;
+    partial::check_kernels(database, KernelCounts { described: infos.len(), run: kernels.len(), later, launched })?;
     database.check_floor(
         partial::KERNELS,
         kernels.iter().map(|kernel| microseconds(kernel.run.start_ns, kernel.run.end_ns)).sum(),

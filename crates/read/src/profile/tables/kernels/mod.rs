@@ -17,8 +17,7 @@ use crate::profile::job::Files;
 use crate::profile::job::plan::Ways;
 use crate::profile::role::Role::{Timeline, *};
 use crate::profile::task::Task;
-use crate::row;
-use crate::table::{Column, Reading, Rows, Table, Type, Value};
+use crate::table::{Column, Reading, Rows, Table, Type};
 
 /// A hardware counter, by its CSV header and its name in the database.
 macro_rules! counter {
@@ -219,11 +218,10 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
     let wanted_counters: Vec<_> = rows.projection().iter().copied().filter(|index| COUNTERS.contains(index)).collect();
     let counters = counters(&database, &strings, &wanted_counters)?;
     let shapes = |id| strings.get(id).map(|shapes| shapes.trim_matches('"')).filter(|shapes| !shapes.is_empty());
-    let mut cells = vec![Value::Null; KERNELS.columns.len()];
     // A replayed graph's kernel runs many times under one id, and its counters are listed run by run.
     let mut runs_so_far: HashMap<i64, usize> = HashMap::default();
     let mut demands = Demands::if_wanted(rows);
-    let wants_more = rows.projection().iter().any(|&index| index >= COUNTERS.end);
+    let wanted = rows.projection().to_vec();
     for kernel in &kernels {
         let nth = if counters.is_empty() {
             0
@@ -233,41 +231,41 @@ fn from_database(task: &Task, rows: &mut Rows) -> Result<()> {
         if !task.has_step(kernel.run.step) {
             continue;
         }
-        let (run, info) = (kernel.run, kernel.info);
-        cells[..COUNTERS.start].copy_from_slice(row![
-            task.rank,
-            run.step,
-            strings.get(info.name),
-            kernel.op_type(&strings),
-            strings.get(info.core),
-            run.start_ns,
-            run.end_ns,
-            device::microseconds(run.start_ns, run.end_ns),
-            shapes(info.input_shapes),
-            shapes(info.output_shapes),
-            strings.get(info.input_types),
-            kernel.stream.filter(|&id| id != NO_ID),
-            info.block_dim,
-            run.launch_ns,
-        ]);
-        if wants_more {
-            let tensors = [
-                info.input_shapes,
-                info.input_types,
-                info.input_formats,
-                info.output_shapes,
-                info.output_types,
-                info.output_formats,
-            ]
-            .map(shapes);
-            let demand =
-                demands.as_mut().map(|demands| demands.of(kernel.op_type(&strings), tensors)).unwrap_or_default();
-            cells[COUNTERS.end..].copy_from_slice(row![tensors[4], tensors[2], tensors[5], demand.flops, demand.bytes]);
+        let (run, info) = (&kernel.run, &*kernel.info);
+        let demand = demands.as_mut().map_or_else(Demand::default, |demands| {
+            let inputs = [info.input_shapes, info.input_types, info.input_formats];
+            let outputs = [info.output_shapes, info.output_types, info.output_formats];
+            let tensors = std::array::from_fn(|nth| shapes([inputs, outputs].as_flattened()[nth]));
+            demands.of(kernel.op_type(&strings), tensors)
+        });
+        // By the columns' places in the table.
+        for &index in &wanted {
+            match index {
+                0 => rows.set(index, task.rank),
+                1 => rows.set(index, run.step),
+                2 => rows.set(index, strings.get(info.name)),
+                3 => rows.set(index, kernel.op_type(&strings)),
+                4 => rows.set(index, strings.get(info.core)),
+                5 => rows.set(index, run.start_ns),
+                6 => rows.set(index, run.end_ns),
+                7 => rows.set(index, device::microseconds(run.start_ns, run.end_ns)),
+                8 => rows.set(index, shapes(info.input_shapes)),
+                9 => rows.set(index, shapes(info.output_shapes)),
+                10 => rows.set(index, strings.get(info.input_types)),
+                11 => rows.set(index, kernel.stream.filter(|&id| id != NO_ID)),
+                12 => rows.set(index, info.block_dim),
+                13 => rows.set(index, run.launch_ns),
+                _ => match index.checked_sub(COUNTERS.end) {
+                    None => rows.set(index, counters.get(&(kernel.task, index, nth)).copied()),
+                    Some(0) => rows.set(index, shapes(info.output_types)),
+                    Some(1) => rows.set(index, shapes(info.input_formats)),
+                    Some(2) => rows.set(index, shapes(info.output_formats)),
+                    Some(3) => rows.set(index, demand.flops),
+                    Some(_) => rows.set(index, demand.bytes),
+                },
+            }?;
         }
-        for &index in &wanted_counters {
-            cells[index] = counters.get(&(kernel.task, index, nth)).copied().into();
-        }
-        rows.push(&cells)?;
+        rows.end_row()?;
     }
     Ok(())
 }
