@@ -26,7 +26,7 @@ here AS (
 there AS (
   SELECT n.*, k.turn, CASE m.pairing WHEN 'exact' THEN n.node WHEN 'mapped' THEN concat(n.scope, ' ', k.turn) ELSE k.turn END AS key
   FROM _dump_method m CROSS JOIN baseline._dump_scopes n
-  LEFT JOIN _dump_turns k ON k.is_baseline AND k.step = n.step AND k.rank = n.rank AND k.position = n.position
+  LEFT JOIN _dump_turns k ON k.is_baseline AND k.step = n.step AND k.own_rank = n.rank AND k.position = n.position
 )
 SELECT
   here.step, here.rank, here.position, here.node, here.kind, here.prefix, here.name, here.direction, here.call_index,

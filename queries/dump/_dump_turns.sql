@@ -2,9 +2,10 @@
 --
 -- `spelling` leaves out what two frameworks spell differently: `Cell` and `Module`, `Mint` and `Torch`, and classes.
 -- Under exact pairing only an API that one run calls more often has rows. Its `turn` says which of the calls from its line and module it is.
+-- `rank` is always that of this run, so that `@by-rank` never parts two single ranks whose numbers differ.
 --
 -- @by-rank
--- @columns is_baseline BOOLEAN, step BIGINT, rank BIGINT, position BIGINT, turn TEXT
+-- @columns is_baseline BOOLEAN, step BIGINT, rank BIGINT, own_rank BIGINT, position BIGINT, turn TEXT
 WITH
 counts AS (SELECT step, rank, api, count(*) AS calls FROM _dump_scopes GROUP BY ALL),
 baseline_counts AS (SELECT step, rank, api, count(*) AS calls FROM baseline._dump_scopes GROUP BY ALL),
@@ -44,6 +45,7 @@ grouped AS (
   FROM spelled
 )
 SELECT
-  is_baseline, step, rank, position,
-  concat(label, ' ', row_number() OVER (PARTITION BY is_baseline, step, rank, label, place ORDER BY forward_order, position)) AS turn
-FROM grouped
+  is_baseline, step, coalesce(s.rank, g.rank) AS rank, g.rank AS own_rank, position,
+  concat(label, ' ', row_number() OVER (PARTITION BY is_baseline, step, g.rank, label, place ORDER BY forward_order, position)) AS turn
+FROM (SELECT DISTINCT rank, baseline_rank FROM _dump_sides WHERE rank <> baseline_rank) s
+RIGHT JOIN grouped g ON g.is_baseline AND g.rank = s.baseline_rank

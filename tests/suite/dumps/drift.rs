@@ -178,3 +178,13 @@ fn large_dumps_are_compared_rank_by_rank_with_the_same_answers() {
         assert_eq!(answer(query, "16M").json(), answer(query, "4G").json(), "{query}");
     }
 }
+
+#[test]
+fn two_large_single_ranks_stay_paired_whatever_their_numbers() {
+    let ops =
+        |count| (0..count).map(|index| node(&format!("Torch.gelu.{index}.forward"), &[t(1.0)], &[t(1.0)])).collect();
+    let (run, baseline) = (Dump::of([ops(1000)]), Dump::of([ops(1001)]));
+    std::fs::rename(baseline.path("step0/rank0"), baseline.path("step0/rank3")).unwrap();
+    let compared = run.run("dump-compare", &["--baseline", &baseline.path(""), "--memory-limit", "16M"]).exits(0);
+    assert_eq!(lines(&compared, "status"), ["equal"; 1000]);
+}

@@ -25,6 +25,7 @@ const NOISE_SHARE: f64 = 0.15;
 const JITTER_NS: f64 = 1_500.0;
 /// With no more ranks than this, every pair is compared.
 const FEW_RANKS: usize = 16;
+/// What so many ranks show is filed by op type before the next are compared, so that it is not held twice.
 const RANKS_AT_ONCE: usize = 1024;
 
 /// Two tracks' numbers, and what they show.
